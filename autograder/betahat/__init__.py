@@ -1,0 +1,1 @@
+"""betahat: own data for every student, marked like a good teaching assistant."""

@@ -1,0 +1,45 @@
+"""What `grade` needs from an assignment, whether it is ours or a plain nbgrader one."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from betahat.results import QuestionResult
+from betahat.runner import Runner
+
+
+@dataclass(frozen=True)
+class Run:
+    evidence: dict[str, Any]  # plain JSON: stored, so that marking again needs no run
+    notebooks: dict[str, dict[str, Any]]  # repaired and executed, by name without ".ipynb"
+    notes: list[str] = field(default_factory=list)
+    files: Mapping[str, bytes] = field(default_factory=dict)  # kept beside them in autograded/
+
+
+@dataclass(frozen=True)
+class Marks:
+    questions: list[QuestionResult]
+    flags: list[str] = field(default_factory=list)
+    story: str = ""
+
+
+class Scheme(Protocol):
+    """`run` and `mark` are called from several threads and write nothing."""
+
+    @property
+    def max_score(self) -> float: ...
+
+    @property
+    def preload(self) -> Sequence[str]:
+        """Modules worth importing once, before the runner forks."""
+
+    def run_fingerprint(self, student: str) -> str:
+        """Changes when the same submission would have to be run again."""
+
+    def mark_fingerprint(self, student: str) -> str:
+        """Changes when the same evidence might be marked differently."""
+
+    def run(self, student: str, files: Mapping[str, bytes], runner: Runner) -> Run:
+        """Repair and run what was handed in, or raise `Ungradable`."""
+
+    def mark(self, student: str, evidence: Mapping[str, Any]) -> Marks: ...

@@ -1,0 +1,69 @@
+"""The one record of how a student did. The gradebook, pages and exports all read this."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, computed_field
+
+Verdict = Literal[
+    "correct",
+    "follow_through",
+    "mistake",
+    "wrong",
+    "unanswered",
+    "malformed",
+    "typed",
+    "not_by_hand",
+    "manual",
+    "partial",  # a plain nbgrader test cell that gave part of its points
+    "void",
+]
+Status = Literal["graded", "missing", "needs_attention"]
+
+
+class QuestionResult(BaseModel):
+    name: str
+    verdict: Verdict
+    mistake: str | None = None
+    score: float | None  # None while it awaits a manual mark
+    max_score: float
+    message: str = ""  # plain text with `code` spans; it may quote the student
+    follows: list[str] = []  # the wrong earlier answers that this one was worked from
+    value: Any = None  # the student's answer as plain JSON, where it is small
+    expected: Any = None  # the right value; students see it only once the instructor allows
+    auto_score: float | None = None  # what the marker gave, when a person has changed `score`
+    comment: str = ""  # the instructor's own words, in Markdown
+    notebook: str = ""  # without ".ipynb"
+    cells: list[int] = []  # where the student's work is in the autograded notebook
+
+
+class StudentResult(BaseModel):
+    id: str
+    name: str = ""
+    email: str = ""
+    status: Status
+    max_score: float
+    notes: list[str] = []  # what was repaired or went wrong; the student sees these too
+    flags: list[str] = []  # for the instructor only
+    questions: list[QuestionResult] = []
+    story: str = ""
+    submitted_at: datetime | None = None
+    seconds_late: float = 0.0
+    late_penalty: float = 0.0
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def score(self) -> float | None:
+        """The total after any late penalty. Work that was not graded has none, never a zero."""
+        if self.status != "graded":
+            return None
+        return round(max(0.0, self.raw_score - self.late_penalty), 6)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def awaiting_manual(self) -> list[str]:
+        return [question.name for question in self.questions if question.score is None]
+
+    @property
+    def raw_score(self) -> float:
+        return sum(question.score or 0.0 for question in self.questions)

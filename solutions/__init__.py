@@ -1,0 +1,1 @@
+"""The reference package: regression formulas, simulators and one module per assignment."""
