@@ -1,0 +1,253 @@
+"""Read a table as people really bring it, every cell as text, and write one back."""
+
+import csv
+import io
+import re
+import warnings
+import zipfile
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice, pairwise
+from pathlib import Path
+from typing import Any
+
+from betahat.errors import BetahatError
+
+MAX_FILE_BYTES = 50_000_000
+MAX_UNPACKED_BYTES = 200_000_000
+MAX_ROWS = 200_000
+MAX_COLUMNS = 2_000
+MAX_CELLS = 10_000_000
+# The header is looked for among this many rows at the top.
+TOP_ROWS = 60
+# Commas and spaces also occur inside numbers and names, so they lose a tie.
+SEPARATORS = "\t;|, "
+
+HeaderTest = Callable[[list[str]], bool]
+
+_NUMERIC = re.compile(r"[-+−]?[\d.,]*\d[\d.,]*([eE][-+]?\d+)?")
+_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060"))
+
+
+@dataclass(frozen=True)
+class Row:
+    line: int
+    cells: list[str]
+
+
+@dataclass(frozen=True)
+class Table:
+    """Every row is as wide as the header, and none is empty."""
+
+    source: str
+    header: list[str]
+    rows: list[Row]
+    separator: str = ","
+    encoding: str = "utf-8"
+
+    def place(self, row: Row) -> str:
+        return f"{self.source}, line {row.line}"
+
+    def titles(self) -> str:
+        return ", ".join(f'"{title}"' for title in self.header if title)
+
+
+def read_table(path: Path, is_header: HeaderTest | None = None) -> Table:
+    """Read CSV, TSV or xlsx, going by the content and not the extension.
+
+    The header is the first row that passes `is_header`. Where none does, it is the row that
+    looks most like one, so that the caller can say which columns there are.
+    """
+    content = _content(path)
+    if content.startswith(b"PK\x03\x04"):
+        return _read_workbook(path.name, content, is_header)
+    try:
+        return _read_text(path.name, content, is_header)
+    except csv.Error as error:
+        raise BetahatError(f"{path.name} cannot be read as a table: {error}.") from error
+
+
+def write_table(
+    rows: Iterable[Sequence[str]],
+    *,
+    separator: str = ",",
+    quote_all: bool = False,
+) -> str:
+    text = io.StringIO()
+    quoting = csv.QUOTE_ALL if quote_all else csv.QUOTE_MINIMAL
+    writer = csv.writer(text, delimiter=separator, quoting=quoting)  # type: ignore[arg-type]
+    writer.writerows([as_text(cell) for cell in row] for row in rows)
+    return text.getvalue()
+
+
+def as_text(cell: str) -> str:
+    """Stop a spreadsheet from taking the cell for a formula. Plain numbers stay numbers."""
+    if cell.lstrip().startswith(("=", "+", "-", "@")) or cell.startswith(("\t", "\r")):
+        return cell if cell == "-" or _NUMERIC.fullmatch(cell) else f"'{cell}"
+    return cell
+
+
+def fold(title: str) -> str:
+    """A title without its letter case, spacing and punctuation."""
+    return re.sub(r"[\W_]+", "", title.casefold())
+
+
+def _content(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise BetahatError(f"Cannot read {path}: {error.strerror}.") from error
+    if len(content) > MAX_FILE_BYTES:
+        raise BetahatError(f"{path.name} is over the limit of {MAX_FILE_BYTES // 10**6} MB.")
+    if content.startswith(b"\xd0\xcf\x11\xe0"):
+        raise BetahatError(
+            f"{path.name} is an Excel 97-2003 or password-protected workbook. "
+            "Save it as .xlsx or CSV, without a password."
+        )
+    return content
+
+
+def _read_text(source: str, content: bytes, is_header: HeaderTest | None) -> Table:
+    from bs4.dammit import UnicodeDammit
+
+    decoded = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"])
+    text = decoded.unicode_markup or ""
+    if "\0" in text:
+        raise BetahatError(f"{source} is not a text table. Save it as CSV UTF-8 or .xlsx.")
+    # Excel's hint. Its line stays, empty, so that line numbers match the file.
+    hint = re.match(r'"?sep=(.)"?[,;\t]*(?=[\r\n])', text, re.IGNORECASE)
+    text = text[hint.end() :] if hint else text
+
+    def fit(separator: str) -> tuple[bool, bool, float]:
+        top = list(islice(_text_rows(text, separator), TOP_ROWS))
+        start, recognised = _find_header(top, is_header)
+        widths = [len(row.cells) for row in top[start:]] or [0]
+        share = sum(1 < width <= widths[0] for width in widths) / len(widths)
+        splits = widths[0] > 1 and share > 0.5
+        return recognised, splits and separator != " ", round(share, 1) if splits else 0
+
+    separator = hint[1] if hint else max(SEPARATORS, key=fit)
+    header, rows = _split(source, _text_rows(text, separator), is_header)
+    return Table(source, header, rows, separator, decoded.original_encoding or "utf-8")
+
+
+def _text_rows(text: str, separator: str) -> Iterator[Row]:
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    line = 1
+    for cells in reader:
+        cleaned = [_clean(cell) for cell in cells]
+        if any(cleaned):
+            yield Row(line, cleaned)
+        line = reader.line_num + 1
+
+
+def _clean(cell: str) -> str:
+    cell = cell.translate(_INVISIBLE).strip()
+    # ="007" is how some systems keep leading zeros from Excel.
+    return cell[2:-1] if cell.startswith('="') and cell.endswith('"') else cell
+
+
+def _read_workbook(source: str, content: bytes, is_header: HeaderTest | None) -> Table:
+    import openpyxl
+
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive, warnings.catch_warnings():
+            if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_BYTES:
+                raise BetahatError(
+                    f"{source} unpacks to over the limit of {MAX_UNPACKED_BYTES // 10**6} MB."
+                )
+            warnings.simplefilter("ignore")  # about styles and extensions, which we do not read
+            book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+
+            def fit(sheet: Any) -> tuple[bool, bool]:
+                top = list(islice(_sheet_rows(source, sheet), TOP_ROWS))
+                is_table = sum(_filled(row) > 1 for row in top) > 1
+                return _find_header(top, is_header)[1], is_table
+
+            sheet = max((s for s in book.worksheets if s.sheet_state == "visible"), key=fit)
+            return Table(source, *_split(source, _sheet_rows(source, sheet), is_header))
+    except BetahatError:
+        raise
+    except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise
+        raise BetahatError(
+            f"{source} is not a readable .xlsx workbook. Save it as .xlsx or CSV."
+        ) from error
+
+
+def _sheet_rows(source: str, sheet: Any) -> Iterator[Row]:
+    sheet.reset_dimensions()  # some writers state a wrong size
+    for line, cells in enumerate(sheet.iter_rows(), start=1):
+        if line > 2**20:
+            raise BetahatError(f"{source} has more rows than a workbook can hold.")
+        texts = [_cell_text(cell) for cell in cells]
+        if any(texts):
+            yield Row(line, texts)
+
+
+def _cell_text(cell: Any) -> str:
+    value = cell.value
+    if isinstance(value, int | float) and not isinstance(value, bool) and value % 1 == 0:
+        # A format such as 00000 shows leading zeros that the stored number lacks.
+        zeros = cell.number_format if re.fullmatch("0+", cell.number_format or "") else ""
+        return str(int(value)).zfill(len(zeros))
+    return "" if value is None else _clean(str(value))
+
+
+def _filled(row: Row) -> int:
+    return sum(map(bool, row.cells))
+
+
+def _find_header(top: list[Row], is_header: HeaderTest | None) -> tuple[int, bool]:
+    """The header's position among the top rows, and whether `is_header` vouches for it."""
+    if not top:
+        return 0, False
+    usual = Counter(map(_filled, reversed(top))).most_common(1)[0][0]
+    if is_header:
+        passing = [index for index, row in enumerate(top) if is_header(row.cells)]
+        # A title such as "Students" can pass the test too, but it fills one cell.
+        wide = [index for index in passing if _filled(top[index]) > 1 or usual == 1]
+        if passing:
+            return (wide or passing)[0], True
+    # R and pandas leave the title of their row labels empty.
+    full = [index for index, row in enumerate(top) if _filled(row) + (not row.cells[0]) >= usual]
+    for earlier, index in pairwise(full):
+        if sum(bool(_NUMERIC.fullmatch(cell)) for cell in top[index].cells):
+            return earlier, False
+        if _filled(top[earlier]) > 2:
+            break
+    return full[0], False
+
+
+def _split(
+    source: str, rows: Iterator[Row], is_header: HeaderTest | None
+) -> tuple[list[str], list[Row]]:
+    kept: list[Row] = []
+    width = 0
+    for row in rows:
+        kept.append(row)
+        width = max(width, len(row.cells))
+        if len(kept) > MAX_ROWS or width > MAX_COLUMNS or len(kept) * width > MAX_CELLS:
+            raise BetahatError(
+                f"{source} is over the limit of {MAX_ROWS:,} rows, {MAX_COLUMNS:,} columns "
+                f"or {MAX_CELLS:,} cells."
+            )
+    if not kept:
+        raise BetahatError(f"{source} is empty.")
+    start, _ = _find_header(kept[:TOP_ROWS], is_header)
+    header = kept[start].cells
+    while not header[-1]:
+        header.pop()
+    body = []
+    for row in kept[start + 1 :]:
+        if any(row.cells[len(header) :]):
+            raise BetahatError(
+                f"{source}, line {row.line} has more cells than the {len(header)} titles on line "
+                f"{kept[start].line}. Give each column a title, and put quotes around a value "
+                "that contains the separator."
+            )
+        cells = row.cells[: len(header)] + [""] * (len(header) - len(row.cells))
+        if cells != header:  # two lists pasted together repeat it
+            body.append(Row(row.line, cells))
+    return header, body
