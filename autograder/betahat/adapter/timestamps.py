@@ -1,0 +1,60 @@
+"""Submission times, as nbgrader writes them into timestamp.txt and the gradebook."""
+
+import re
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
+
+from dateutil import parser, tz
+
+from betahat.errors import BetahatError
+
+# Hours ahead of UTC. Abbreviations that several zones share (CST, CDT, IST, BST, AST) are left out.
+_ABBREVIATIONS = {
+    **{"UTC": 0, "GMT": 0, "Z": 0, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3},
+    **{"EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "AKST": -9, "AKDT": -8},
+    **{"HST": -10, "ADT": -3, "NST": -3.5, "NDT": -2.5, "MSK": 3, "SAST": 2, "EAT": 3, "WAT": 1},
+    **{"HKT": 8, "JST": 9, "KST": 9, "AWST": 8, "ACST": 9.5, "ACDT": 10.5, "AEST": 10, "AEDT": 11},
+    **{"NZST": 12, "NZDT": 13},
+}
+_NAMED_ZONE = re.compile(r"(.*\d(?:\s*[AaPp][Mm])?)\s+(?![AaPp][Mm]$)([A-Za-z][\w/+:-]*)")
+_NAMED_OFFSET = re.compile(r"\b(?:UTC|GMT)(?=[+-]\d)(?<!/GMT)")
+
+
+def parse_timestamp(text: str) -> datetime:
+    """An aware UTC time. One without a zone is UTC, as in nbgrader."""
+    # dateutil reads "UTC+2" as two hours behind UTC; people mean ahead.
+    moment = _NAMED_OFFSET.sub("", text.strip())
+    zone: tzinfo = UTC
+    if named := _NAMED_ZONE.fullmatch(moment):
+        moment, zone = named[1], _zone(named[2], text)
+    try:
+        parsed = parser.parse(moment, default=datetime(2000, 1, 1))
+        # dateutil fills in what is missing, so "12" alone would pass for a date.
+        if parsed.date() != parser.parse(moment, default=datetime(2004, 3, 3)).date():
+            raise ValueError(moment)
+        return (parsed if parsed.tzinfo else parsed.replace(tzinfo=zone)).astimezone(UTC)
+    except (ValueError, OverflowError) as error:
+        raise BetahatError(
+            f"{text.strip()[:80]!r} is not a date and time such as 2027-03-01 17:00:00 UTC."
+        ) from error
+
+
+def format_timestamp(moment: datetime) -> str:
+    """The exchange's own format, always in UTC."""
+    return f"{to_naive_utc(moment):%Y-%m-%d %H:%M:%S.%f} UTC"
+
+
+def to_naive_utc(moment: datetime) -> datetime:
+    """The gradebook keeps UTC without saying so."""
+    return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
+
+
+def _zone(name: str, text: str) -> tzinfo:
+    if name.upper() in _ABBREVIATIONS:
+        return timezone(timedelta(hours=_ABBREVIATIONS[name.upper()]))
+    # For a bare abbreviation, gettz would answer with this computer's own zone.
+    if not (name.isalpha() and name.isupper()) and (zone := tz.gettz(name)):
+        return zone
+    raise BetahatError(
+        f"The time zone in {text.strip()[:80]!r} is unknown or stands for several zones. "
+        "Use UTC, an offset such as -0600, or a name such as America/Chicago."
+    )
