@@ -1,0 +1,103 @@
+"""The notebook as released, indexed once so that each submission is quick to compare with it."""
+
+import builtins
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Literal
+
+from betahat.notebooks.code import Code
+from betahat.notebooks.parse import Cell, Notebook, as_dict, as_text, grade_id
+
+# "free" is an untagged cell of a plain assignment, which students may edit or delete.
+Role = Literal["answer", "written", "locked", "test", "free"]
+
+ALWAYS_DEFINED = frozenset({*dir(builtins), "display", "get_ipython"})
+_HIDDEN = re.compile(
+    r"^[^\n]*BEGIN (HIDDEN TESTS|MARK SCHEME).*?END \1[^\n]*\n?", re.MULTILINE | re.DOTALL
+)
+_TELLING_LENGTH = 20  # a shorter line could be anybody's
+
+
+@dataclass(eq=False)
+class Slot:
+    """One cell of the reference."""
+
+    index: int
+    cell: Cell
+    name: str  # its grade_id
+    role: Role
+    kind: str
+    source: str
+    shown: str  # what students were given: no hidden tests, no blank lines around it
+    lines: list[str]  # of `shown`, by `text_lines`
+    code: Code
+    variables: set[str] = field(default_factory=set)  # what an answer here is expected to assign
+
+    @property
+    def is_solution(self) -> bool:
+        return self.role in ("answer", "written")
+
+    @property
+    def is_fixed(self) -> bool:
+        return self.role in ("locked", "test")
+
+
+class Reference:
+    def __init__(self, notebook: Notebook, name: str, *, answers_are_variables: bool) -> None:
+        self.notebook = notebook
+        self.name = name
+        self.answers_are_variables = answers_are_variables
+        self.slots = [_slot(index, cell) for index, cell in enumerate(notebook["cells"])]
+        self.solutions = [slot for slot in self.slots if slot.is_solution]
+        self.by_name = {slot.name: slot for slot in self.slots if slot.name}
+        self.by_cell_id = {slot.cell["id"]: slot for slot in self.slots if "id" in slot.cell}
+        self.setup = self.by_name.get("setup") if answers_are_variables else None
+        self.by_text: dict[str, list[Slot]] = {}
+        self.by_line: dict[str, list[tuple[Slot, int]]] = {}
+        for slot in self.slots:
+            if not slot.is_solution and slot.lines:
+                self.by_text.setdefault(slot.shown, []).append(slot)
+                for position, line in enumerate(slot.lines):
+                    self.by_line.setdefault(line, []).append((slot, position))
+        self.telling_lines = {
+            line for slot in self.slots for line in slot.lines if len(line) >= _TELLING_LENGTH
+        }
+        self.texts = {(slot.kind, slot.source): slot for slot in self.slots}
+        self._expect_variables()
+        self.variables = {name for slot in self.solutions for name in slot.variables}
+
+    def _expect_variables(self) -> None:
+        known = set(ALWAYS_DEFINED)
+        tested: dict[Slot, set[str]] = defaultdict(set)
+        latest = None
+        for slot in self.slots:
+            latest = slot if slot.role == "answer" else latest
+            if slot.role == "test" and latest:
+                tested[latest] |= slot.code.names.reads - known
+                known |= slot.code.names.reads
+            known |= slot.code.names.binds
+        for slot in self.solutions:
+            if slot.role == "answer" and self.answers_are_variables:
+                slot.variables = {slot.name}
+            elif slot.role == "answer":
+                slot.variables = slot.code.names.binds | tested[slot]
+
+
+def text_lines(source: str) -> list[str]:
+    return [line for line in map(str.strip, source.split("\n")) if line]
+
+
+def _slot(index: int, cell: Cell) -> Slot:
+    kind, source = cell["cell_type"], as_text(cell["source"])
+    flags = as_dict(cell.get("metadata", {}).get("nbgrader"))
+    role: Role = "free"
+    if flags.get("solution"):
+        role = "answer" if kind == "code" else "written"
+    elif flags.get("grade") and kind == "code":
+        role = "test"
+    elif flags.get("locked") or flags.get("grade") or flags.get("task"):
+        role = "locked"
+    shown = _HIDDEN.sub("", source).strip()
+    code = Code(source if kind == "code" else "")
+    return Slot(index, cell, grade_id(cell), role, kind, source, shown, text_lines(shown), code)
