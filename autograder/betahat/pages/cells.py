@@ -1,0 +1,82 @@
+"""Reads notebook cells and their outputs into the blocks that the feedback page shows."""
+
+import base64
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any, Literal, NamedTuple
+
+from betahat.notebooks import clean_html
+
+Cell = Mapping[str, Any]
+Notebook = Mapping[str, Any]
+
+LONGEST_OUTPUT = 4_000
+LONGEST_HTML = 100_000
+_ANSI = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
+_PICTURES = ("image/png", "image/jpeg", "image/gif")
+
+
+class Block(NamedTuple):
+    kind: Literal["code", "test", "markdown", "html", "picture", "text", "error", "remark"]
+    content: str
+
+
+def text_of(field: Any) -> str:
+    """A notebook stores text whole or as a list of lines."""
+    text = "".join(map(str, field)) if isinstance(field, list) else str(field)
+    # JSON can hold half a surrogate pair, which no file or sanitiser accepts.
+    return text.encode(errors="replace").decode()
+
+
+def grading(cell: Cell) -> Mapping[str, Any]:
+    return cell.get("metadata", {}).get("nbgrader") or {}
+
+
+def is_test(cell: Cell) -> bool:
+    marks = grading(cell)
+    return cell["cell_type"] == "code" and bool(marks.get("grade")) and not marks.get("solution")
+
+
+def plain_output(output: Mapping[str, Any]) -> str:
+    """All the text of an output, without terminal colours."""
+    if output["output_type"] == "error":
+        summary = f"{output.get('ename', 'Error')}: {output.get('evalue', '')}"
+        text = text_of("\n".join(map(str, output.get("traceback") or [summary])))
+    else:
+        text = text_of(output.get("text") or output.get("data", {}).get("text/plain", ""))
+    return _ANSI.sub("", text)
+
+
+def source_block(cell: Cell, source: str) -> Block:
+    if cell["cell_type"] == "code":
+        return Block("test" if is_test(cell) else "code", source)
+    return Block("markdown" if cell["cell_type"] == "markdown" else "text", source)
+
+
+def output_blocks(output: Mapping[str, Any]) -> Iterator[Block]:
+    """The richest form of an output that can be shown safely, if it has any."""
+    data = output.get("data", {})
+    if picture := next((kind for kind in _PICTURES if kind in data), None):
+        yield Block("picture", f"data:{picture};base64,{text_of(data[picture])}")
+    elif "image/svg+xml" in data:
+        # Inside <img>, a browser runs none of an SVG's scripts and follows none of its links.
+        drawing = base64.b64encode(text_of(data["image/svg+xml"]).encode()).decode()
+        yield Block("picture", f"data:image/svg+xml;base64,{drawing}")
+    elif html := _cleaned(text_of(data.get("text/html", ""))):
+        yield Block("html", html)
+    elif typeset := data.get("text/markdown") or data.get("text/latex"):
+        yield Block("markdown", text_of(typeset))
+    elif text := plain_output(output).strip("\n"):
+        yield Block("error" if output["output_type"] == "error" else "text", _abridged(text))
+
+
+def _cleaned(html: str) -> str:
+    return clean_html(html).strip() if 0 < len(html) <= LONGEST_HTML else ""
+
+
+def _abridged(text: str) -> str:
+    """Keeps both ends: a traceback names its cause last."""
+    if len(text) <= LONGEST_OUTPUT:
+        return text
+    half = LONGEST_OUTPUT // 2
+    return f"{text[:half]}\n… {len(text) - 2 * half:,} characters left out …\n{text[-half:]}"

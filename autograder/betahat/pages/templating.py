@@ -1,0 +1,34 @@
+"""Fills in the pages' templates, escaping everything that is not already Markup."""
+
+from functools import cache
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from betahat.pages import markup, wording
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("betahat.pages"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.filters.update(
+        code_spans=markup.code_spans,
+        markdown=markup.markdown,
+        python=markup.python,
+        counted=wording.counted,
+        duration=wording.duration,
+        points=wording.points,
+        value_text=wording.value_text,
+    )
+    return environment
+
+
+def render(template: str, **context: Any) -> str:
+    return _environment().get_template(template).render(context)

@@ -1,0 +1,62 @@
+"""What an autograded notebook holds that students were not given: hidden tests, mark schemes."""
+
+import re
+from collections.abc import Mapping
+
+from betahat.pages.cells import Cell, Notebook, grading, text_of
+
+# nbgrader's default delimiters. A region left open runs to the end of its cell.
+_REGION = re.compile(
+    r"^[^\n]*BEGIN (HIDDEN TESTS|MARK SCHEME).*?(END \1[^\n]*\n?|\Z)", re.MULTILINE | re.DOTALL
+)
+# A shorter line, such as "else:", turns up in honest output and gives nothing away.
+SHORTEST_TELLING_LINE = 10
+
+
+class Unreleased:
+    """The unreleased parts of some notebooks. Given no notebooks, it holds nothing back."""
+
+    def __init__(
+        self, notebooks: Mapping[str, Notebook], released: Mapping[str, Notebook] | None
+    ) -> None:
+        self._public: dict[tuple[str, int], str] = {}
+        self._lines: set[str] = set()
+        for name, notebook in notebooks.items():
+            given = None if released is None else _sources(released.get(name, {"cells": []}))
+            for index, cell in enumerate(notebook["cells"]):
+                if grading(cell) and not grading(cell).get("solution"):
+                    self._compare((name, index), cell, given)
+
+    def _compare(self, place: tuple[str, int], cell: Cell, given: dict[str, str] | None) -> None:
+        source = text_of(cell["source"])
+        public = source
+        if given is not None:
+            public = given.get(grading(cell).get("grade_id", ""), "")
+        if "BEGIN " in public:
+            public = _REGION.sub("", public)
+        if public.strip() != source.strip():
+            self._public[place] = public.strip("\n")
+            self._lines |= _telling_lines(source) - _telling_lines(public)
+
+    def hides_part_of(self, notebook: str, index: int) -> bool:
+        return (notebook, index) in self._public
+
+    def source(self, notebook: str, index: int, cell: Cell) -> str:
+        """As much of the cell as the student may read."""
+        return self._public.get((notebook, index), text_of(cell["source"]))
+
+    def is_quoted_in(self, text: str) -> bool:
+        return any(line in text for line in self._lines)
+
+
+def _sources(notebook: Notebook) -> dict[str, str]:
+    return {
+        grade_id: text_of(cell["source"])
+        for cell in notebook["cells"]
+        if (grade_id := grading(cell).get("grade_id"))
+    }
+
+
+def _telling_lines(source: str) -> set[str]:
+    lines = (line.strip() for line in source.splitlines())
+    return {line for line in lines if len(line) >= SHORTEST_TELLING_LINE}
