@@ -125,3 +125,40 @@ def homework():
         late_penalty=0.5,
     )
     return result, {"hw": {"cells": cells}}
+
+
+STORIES = ["braking distance", "house prices", "crop yield", "battery life"]
+EASE = {"x_bar": 5, "Sxx": 2.5, "beta1_hat": 1.4, "beta0_hat": 2, "sse": 2, "s_e": 0.3, "r2": 1}
+
+
+def simulated_class(size, seed=0, hard_story=None):
+    """Abler students slip less. `s_e` has a named mistake, and `r2` is often a percentage."""
+    random = np.random.default_rng(seed)
+    results = []
+    for seat in range(size):
+        story = STORIES[seat % len(STORIES)]
+        who = {"id": f"s{seat:04}", "name": f"Simulated Student {seat}", "story": story}
+        if seat % 29 == 11:
+            results.append(student(status="missing", **who))
+        elif seat % 97 == 17:
+            results.append(student(status="needs_attention", notes=["`hw.ipynb` is empty."], **who))
+        else:
+            ability = random.normal() - (story == hard_story)
+            answers = [_attempt(name, ease + ability, random) for name, ease in EASE.items()]
+            essay = question("meaning", "manual", 2 if seat % 3 == 0 else None, 3)
+            flags = ["Typed numbers for `sse` fit the data of s0003."] * (seat % 150 == 5)
+            results.append(student(*answers, essay, flags=flags, **who))
+    return results
+
+
+def _attempt(name, log_odds, random):
+    right = float(random.lognormal(1, 1))
+    if random.logistic() < log_odds:
+        return question(name, value=right, expected=right)
+    usual = random.random() < 0.7
+    if usual and name == "s_e":
+        return question(name, "mistake", 1, mistake="divides_by_n_minus_1", message=HINT)
+    if random.random() < 0.2:
+        return question(name, "unanswered", 0, expected=right)
+    factor = 100 if usual and name == "r2" else float(random.lognormal(0, 1))
+    return question(name, "wrong", 0, value=right * factor, expected=right)

@@ -16,7 +16,6 @@ from betahat.pages.cells import (
     output_blocks,
     plain_output,
     source_block,
-    text_of,
 )
 from betahat.pages.markup import markdown
 from betahat.pages.templating import render
@@ -68,7 +67,7 @@ def feedback_page(
     questions = result.questions if result.status == "graded" else []
     reader = _Reader(notebooks, unreleased)
     entries = [reader.entry(question, f"q{at}") for at, question in enumerate(questions, 1)]
-    page = render(
+    return render(
         "feedback.html",
         title=title,
         student=result,
@@ -78,7 +77,6 @@ def feedback_page(
         several_notebooks=len({question.notebook for question in questions} - {""}) > 1,
         show_answers=show_answers,
     )
-    return text_of(page)
 
 
 class _Reader:

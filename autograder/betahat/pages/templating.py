@@ -24,11 +24,16 @@ def _environment() -> Environment:
         python=markup.python,
         counted=wording.counted,
         duration=wording.duration,
+        percent=wording.percent,
         points=wording.points,
+        signed=wording.signed,
+        thousands="{:,}".format,
         value_text=wording.value_text,
     )
     return environment
 
 
 def render(template: str, **context: Any) -> str:
-    return _environment().get_template(template).render(context)
+    page = _environment().get_template(template).render(context)
+    # Half a surrogate pair in a student's text would make the page impossible to save.
+    return page.encode(errors="replace").decode()

@@ -31,6 +31,17 @@ def counted(amount: float, noun: str) -> str:
     return f"{figure} {noun}{'' if figure == '1' else 's'}"
 
 
+def percent(share: float) -> str:
+    """Never 0% for some, nor 100% for nearly all."""
+    if 0 < share < 0.01:
+        return "<1%"
+    return ">99%" if 0.99 < share < 1 else f"{share:.0%}"
+
+
+def signed(number: float) -> str:
+    return f"{round(number, 2) + 0.0:.2f}".replace("-", "−")
+
+
 def duration(seconds: float) -> str:
     """The two largest units, as in "2 days 3 hours"."""
     days, minutes = divmod(max(1, round(seconds / 60)), 24 * 60)
