@@ -18,6 +18,8 @@ from traitlets.config.loader import JSONFileConfigLoader, PyFileConfigLoader
 from betahat.errors import BetahatError
 
 Step = Literal["source", "release", "submitted", "autograded", "feedback"]
+# What a course gets that has switched the limit off: one endless loop must not stop a class.
+LONGEST_CELL_SECONDS = 3600.0
 
 
 class CourseDirectory(Configurable):
@@ -39,7 +41,7 @@ class CourseDirectory(Configurable):
 
 
 class ExecutePreprocessor(Configurable):
-    timeout = Integer(None, allow_none=True).tag(config=True)
+    timeout = Integer(-1, allow_none=True).tag(config=True)
 
 
 class Execute(ExecutePreprocessor):
@@ -53,7 +55,7 @@ class NbgraderConfig:
     db_url: str
     ignore: Sequence[str]
     exchange_root: Path
-    cell_timeout: float | None  # None unless the course sets a limit
+    cell_timeout: float | None  # None unless the course sets one
     config: Config
     directories: CourseDirectory
 
@@ -74,7 +76,7 @@ class NbgraderConfig:
         _accept_old_names(config)
         try:
             directories = CourseDirectory(config=_known_to(CourseDirectory, config))
-            timeout = Execute(config=_known_to(Execute, config)).timeout
+            timeout = _cell_timeout(config)
             directories.directory_structure.format(
                 nbgrader_step="", student_id="", assignment_id=""
             )
@@ -87,7 +89,7 @@ class NbgraderConfig:
             db_url=_anchored(directories.db_url or "sqlite:///gradebook.db", root),
             ignore=tuple(directories.ignore),
             exchange_root=start / exchange,
-            cell_timeout=float(timeout) if timeout and timeout > 0 else None,
+            cell_timeout=timeout,
             config=config,
             directories=directories,
         )
@@ -153,6 +155,14 @@ def _accept_old_names(config: Config) -> None:
     if "exchange_directory" in config.TransferApp:
         config.Exchange.root = config.TransferApp.exchange_directory
     config.Autograde.merge(config.AutogradeApp)
+
+
+def _cell_timeout(config: Config) -> float | None:
+    settings = _known_to(Execute, config)
+    if not any(settings.values()):
+        return None
+    seconds = Execute(config=settings).timeout
+    return float(seconds) if seconds and seconds > 0 else LONGEST_CELL_SECONDS
 
 
 def _known_to(reader: type[Configurable], config: Config) -> Config:

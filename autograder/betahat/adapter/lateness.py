@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 
+from betahat.adapter.autograde_settings import runs
 from betahat.adapter.config import NbgraderConfig, inside_course
 from betahat.errors import BetahatError
 
@@ -11,7 +12,7 @@ Penalty = Callable[[str, float, float], float]  # student, one notebook's score,
 
 def configured_penalty(config: NbgraderConfig) -> Penalty | None:
     """nbgrader applies this to each notebook's score, manual marks included."""
-    if config.setting(["AssignLatePenalties"], "enabled") is False:
+    if not runs(config, "AssignLatePenalties"):
         return None
     if config.setting(["AssignLatePenalties"], "plugin_class") is not None:
         return _plugin_penalty(config)

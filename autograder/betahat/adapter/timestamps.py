@@ -9,14 +9,14 @@ from betahat.errors import BetahatError
 
 # Hours ahead of UTC. Abbreviations that several zones share (CST, CDT, IST, BST, AST) are left out.
 _ABBREVIATIONS = {
-    **{"UTC": 0, "GMT": 0, "Z": 0, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3},
+    **{"UTC": 0, "GMT": 0, "WEST": 1, "CEST": 2, "EEST": 3},
     **{"EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "AKST": -9, "AKDT": -8},
     **{"HST": -10, "ADT": -3, "NST": -3.5, "NDT": -2.5, "MSK": 3, "SAST": 2, "EAT": 3, "WAT": 1},
     **{"HKT": 8, "JST": 9, "KST": 9, "AWST": 8, "ACST": 9.5, "ACDT": 10.5, "AEST": 10, "AEDT": 11},
     **{"NZST": 12, "NZDT": 13},
 }
-_NAMED_ZONE = re.compile(r"(.*\d(?:\s*[AaPp][Mm])?)\s+(?![AaPp][Mm]$)([A-Za-z][\w/+:-]*)")
-_NAMED_OFFSET = re.compile(r"\b(?:UTC|GMT)(?=[+-]\d)(?<!/GMT)")
+_NAMED_ZONE = re.compile(r"(?<=\s)(?:[A-Za-z]+/[\w/+-]+|[A-Z]{3,5})(?=(?: \d{4})?$)")
+_NAMED_OFFSET = re.compile(r"(?<=\s)(?:UTC|GMT)(?=[+-]\d)")
 
 
 def parse_timestamp(text: str) -> datetime:
@@ -24,8 +24,8 @@ def parse_timestamp(text: str) -> datetime:
     # dateutil reads "UTC+2" as two hours behind UTC; people mean ahead.
     moment = _NAMED_OFFSET.sub("", text.strip())
     zone: tzinfo = UTC
-    if named := _NAMED_ZONE.fullmatch(moment):
-        moment, zone = named[1], _zone(named[2], text)
+    if ":" in moment and (named := _NAMED_ZONE.search(moment)):
+        moment, zone = _NAMED_ZONE.sub("", moment), _zone(named[0], text)
     try:
         parsed = parser.parse(moment, default=datetime(2000, 1, 1))
         # dateutil fills in what is missing, so "12" alone would pass for a date.
@@ -49,10 +49,12 @@ def to_naive_utc(moment: datetime) -> datetime:
 
 
 def _zone(name: str, text: str) -> tzinfo:
-    if name.upper() in _ABBREVIATIONS:
-        return timezone(timedelta(hours=_ABBREVIATIONS[name.upper()]))
+    if name in ("CET", "EET", "WET") and (region := tz.gettz(name)):
+        return region  # people write these all year round, and nbgrader applies summer time
+    if name in _ABBREVIATIONS:
+        return timezone(timedelta(hours=_ABBREVIATIONS[name]))
     # For a bare abbreviation, gettz would answer with this computer's own zone.
-    if not (name.isalpha() and name.isupper()) and (zone := tz.gettz(name)):
+    if "/" in name and (zone := tz.gettz(name)):
         return zone
     raise BetahatError(
         f"The time zone in {text.strip()[:80]!r} is unknown or stands for several zones. "
