@@ -1,1 +1,59 @@
-"""betahat: own data for every student, marked like a good teaching assistant."""
+"""betahat: own data for every student, marked like a good teaching assistant.
+
+The names here are what an assignment's author imports.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from betahat.answers.kinds import (
+        Choice,
+        Function,
+        Interval,
+        Kind,
+        Malformed,
+        Number,
+        Table,
+        Vector,
+    )
+    from betahat.answers.plots import Drawing, Plot
+    from betahat.answers.tolerance import Tolerance
+    from betahat.course.real_data import csv_data
+    from betahat.questions.assignment import Assignment
+    from betahat.questions.dataset import Dataset
+
+__version__ = "0.1.0"
+__all__ = [
+    "Assignment",
+    "Choice",
+    "Dataset",
+    "Drawing",
+    "Function",
+    "Interval",
+    "Kind",
+    "Malformed",
+    "Number",
+    "Plot",
+    "Table",
+    "Tolerance",
+    "Vector",
+    "csv_data",
+]
+_HOMES = (
+    "answers.tolerance",
+    "answers.kinds",
+    "answers.plots",
+    "questions.assignment",
+    "questions.dataset",
+    "course.real_data",
+)
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that `betahat --help` does not wait for NumPy and pandas.
+    if name in __all__:
+        for home in _HOMES:
+            if hasattr(module := importlib.import_module(f"betahat.{home}"), name):
+                return getattr(module, name)
+    raise AttributeError(f"module 'betahat' has no attribute {name!r}")

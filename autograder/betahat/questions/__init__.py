@@ -1,0 +1,1 @@
+"""What an author writes: an assignment, its questions, their routes and their named mistakes."""

@@ -1,0 +1,279 @@
+"""The kinds of answer: how each is read, compared and described to the student."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from betahat.answers.capture import Reading, Recipe, as_arguments, take_reading
+from betahat.answers.tolerance import Tolerance
+
+
+class Malformed(Exception):
+    """The answer has the wrong type or shape. `value` holds its numbers, if it has any."""
+
+    def __init__(self, message: str, value: Any = None) -> None:
+        super().__init__(message)
+        self.value = value
+
+
+@dataclass(frozen=True)
+class Flaw:
+    """A mistake that a kind recognises by itself, such as swapped axes."""
+
+    name: str
+    hint: str
+    credit: float
+
+
+class Kind:
+    """Subclass this for a new kind of question. The defaults suit numbers and arrays."""
+
+    # False where typing the answer is the way to give it.
+    computed: ClassVar[bool] = True
+
+    def recipe(self) -> Recipe:
+        """How the student's process is to read the variable."""
+        return {}
+
+    def read(self, reading: dict[str, Any], right: Any) -> Any:
+        """The student's value, or raise Malformed. `right` is there for its shape."""
+        raise NotImplementedError
+
+    def expect(self, result: Any) -> Any:
+        """What a formula returned, in the form that `matches` takes."""
+        array = np.asarray(result, dtype=float)
+        return array.reshape(-1)[0] if array.size == 1 else array
+
+    def matches(self, value: Any, expected: Any, tolerance: Tolerance, slack: float = 1) -> bool:
+        return tolerance.accepts(value, expected, slack)
+
+    def resembles(self, one: Any, other: Any, tolerance: Tolerance, slack: float = 1) -> bool:
+        """Like `matches`, between two expected values."""
+        return self.matches(one, other, tolerance, slack)
+
+    def alike(self, one: Any, other: Any, tolerance: Tolerance) -> bool:
+        """Like `matches`, between two values that were read."""
+        return self.matches(one, other, tolerance)
+
+    def flaw(self, value: Any, expected: Any, tolerance: Tolerance) -> Flaw | None:
+        return None
+
+    def as_input(self, value: Any) -> Any:
+        """A read or expected value, as a later formula receives it."""
+        return value
+
+    def degenerate(self, value: Any, right: Any) -> bool:
+        """True where any method would give the same from it, so nothing can follow through."""
+        array = np.asarray(value, dtype=float)
+        if array.size == 0 or not np.isfinite(array).all():
+            return True
+        dust = 1e-9 * float(np.abs(self.as_input(right)).max())
+        return float(np.ptp(array) if array.size > 1 else np.abs(array).max()) <= dust
+
+    def show(self, value: Any) -> Any:
+        """A read or expected value as plain JSON, or None if it has no useful plain form."""
+        array = np.asarray(value, dtype=float)
+        if array.ndim > 1 or array.size > 1000:
+            return None
+        return array.tolist() if np.isfinite(array).all() else str(array)[:200]
+
+    def statement(self, tolerance: Tolerance) -> str:
+        """What the prompt tells the student about the form and accuracy wanted."""
+        raise NotImplementedError
+
+
+def describe_reading(reading: dict[str, Any]) -> str:
+    shape = tuple(reading.get("shape", ()))
+    if "text" in reading:
+        return f"the {'text' if reading['type'] == 'str' else 'value'} `{reading['text']}`"
+    if len(shape) == 1:
+        return f"a `{reading['type']}` of length {shape[0]}"
+    return f"a `{reading['type']}`" + (f" of shape {shape}" if shape else "")
+
+
+def read_array(reading: Reading, size: int, wanted: str) -> Any:
+    """`size` numbers in a row, a column or any container; one number comes back as a scalar."""
+    if reading is None:
+        raise Malformed(f"This should be {wanted}, but it is `None`.")
+    problem = f"This should be {wanted}, but it is {describe_reading(reading)}."
+    if "numbers" not in reading:
+        raise Malformed(problem)
+    array = np.array(reading["numbers"], dtype=float).reshape(reading["shape"]).squeeze()
+    if array.size != size or array.ndim > 1:
+        raise Malformed(problem, array[()])
+    if not np.isfinite(array).all():
+        raise Malformed(f"This should be {wanted}, but it holds NaN or infinity.")
+    return array[()]
+
+
+def read_like(reading: Reading, right: Any) -> Any:
+    size = np.size(right)
+    return read_array(reading, size, "one number" if size == 1 else f"{size} numbers")
+
+
+@dataclass(frozen=True)
+class Number(Kind):
+    def read(self, reading: dict[str, Any], right: Any) -> Any:
+        return read_array(reading, 1, "one number")
+
+    def statement(self, tolerance: Tolerance) -> str:
+        return f"one number, {tolerance.statement()}"
+
+
+@dataclass(frozen=True)
+class Vector(Kind):
+    def read(self, reading: dict[str, Any], right: Any) -> Any:
+        return read_like(reading, right)
+
+    def statement(self, tolerance: Tolerance) -> str:
+        return f"an array or list, {tolerance.statement()} at the scale of its largest entry"
+
+
+@dataclass(frozen=True)
+class Interval(Kind):
+    def read(self, reading: dict[str, Any], right: Any) -> Any:
+        return np.sort(read_array(reading, 2, "a pair (lower, upper)"))
+
+    def expect(self, result: Any) -> Any:
+        return np.sort(np.asarray(result, dtype=float).ravel())
+
+    def statement(self, tolerance: Tolerance) -> str:
+        return f"a pair (lower, upper), {tolerance.statement()} at the scale of the larger end"
+
+
+@dataclass(frozen=True)
+class Choice(Kind):
+    """One of `options`, as text. The formula returns the right one for the student's data."""
+
+    options: Sequence[str]
+    computed: ClassVar[bool] = False
+
+    def read(self, reading: dict[str, Any], right: Any) -> Any:
+        for option in self.options:
+            if _folded(option) == _folded(reading.get("text", "")):
+                return option
+        came = describe_reading(reading)
+        raise Malformed(f"This should be one of {self._listed()}, but it is {came}.")
+
+    def expect(self, result: Any) -> Any:
+        if str(result) not in self.options:
+            raise ValueError(f"{result!r} is not one of the options {self._listed()}")
+        return str(result)
+
+    def matches(self, value: Any, expected: Any, tolerance: Tolerance, slack: float = 1) -> bool:
+        return bool(value == expected)
+
+    def degenerate(self, value: Any, right: Any) -> bool:
+        return False
+
+    def show(self, value: Any) -> Any:
+        return value
+
+    def statement(self, tolerance: Tolerance) -> str:
+        return f"one of {self._listed()}"
+
+    def _listed(self) -> str:
+        return ", ".join(f'`"{option}"`' for option in self.options)
+
+
+def _folded(text: str) -> str:
+    return " ".join(text.lower().replace("_", " ").replace("-", " ").strip(" .").split())
+
+
+@dataclass(frozen=True)
+class Written(Kind):
+    """Prose in a Markdown cell, marked by a person in Formgrader."""
+
+    computed: ClassVar[bool] = False
+
+    def statement(self, tolerance: Tolerance) -> str:
+        return "in your own words, marked by your instructor"
+
+
+class Record(Kind):
+    """Several named parts, each a number or a vector with its own scale."""
+
+    def matches(self, value: Any, expected: Any, tolerance: Tolerance, slack: float = 1) -> bool:
+        return all(tolerance.accepts(value[part], expected[part], slack) for part in expected)
+
+    def degenerate(self, value: Any, right: Any) -> bool:
+        return all(Kind().degenerate(value[part], right[part]) for part in right)
+
+    def show(self, value: Any) -> Any:
+        return {part: Kind().show(numbers) for part, numbers in value.items()}
+
+
+@dataclass(frozen=True)
+class Function(Record):
+    """Called on each probe: one argument, or a tuple of them. A list is passed as an array."""
+
+    probes: Sequence[Any]
+
+    def recipe(self) -> Recipe:
+        return {"probes": [list(p) if isinstance(p, tuple) else [p] for p in self.probes]}
+
+    def read(self, reading: dict[str, Any], right: Any) -> Any:
+        if "calls" not in reading:
+            raise Malformed(f"This should be a function, but it is {describe_reading(reading)}.")
+        value = {}
+        for label, call in zip(self._labels(), reading["calls"], strict=True):
+            if call is None:
+                raise Malformed("Your function gave `None`. Does it `return` its result?")
+            if "error" in call:
+                raise Malformed(f"Called with ({label}), your function raised `{call['error']}`.")
+            try:
+                value[label] = read_like(call, right[label])
+            except Malformed as problem:
+                raise Malformed(f"Look at what it returns for ({label}). {problem}") from None
+        return value
+
+    def expect(self, result: Any) -> Any:
+        calls = (result(*as_arguments(probe)) for probe in self.recipe()["probes"])
+        return dict(zip(self._labels(), map(Kind().expect, calls), strict=True))
+
+    def statement(self, tolerance: Tolerance) -> str:
+        return f"a function whose results are {tolerance.statement()}"
+
+    def _labels(self) -> list[str]:
+        return [", ".join(map(str, probe)) for probe in self.recipe()["probes"]]
+
+
+@dataclass(frozen=True)
+class Table(Record):
+    """A DataFrame, Series or dict with these keys, or a fitted model with these attributes.
+
+    The formula returns the same sort of thing. Later formulas receive a dict of the fields.
+    """
+
+    fields: Sequence[str]
+    wanted: str = "a table"
+
+    def recipe(self) -> Recipe:
+        return {"fields": list(self.fields)}
+
+    def read(self, reading: dict[str, Any], right: Any) -> Any:
+        value = {}
+        for name in self.fields:
+            if reading["fields"][name] is None:
+                came = f"a `{reading['type']}` with no `{name}`"
+                raise Malformed(f"This should be {self.wanted}, but it is {came}.")
+            try:
+                value[name] = read_like(reading["fields"][name], right[name])
+            except Malformed as problem:
+                if problem.value is None:
+                    raise Malformed(f"Look at its `{name}`. {problem}") from None
+                value[name] = problem.value  # one coefficient for two is a mistake to be named
+        return value
+
+    def expect(self, result: Any) -> Any:
+        reading = take_reading(result, self.recipe()) or {}
+        return {
+            name: read_array(field, math.prod(field["shape"]), "numbers")
+            for name, field in reading["fields"].items()
+        }
+
+    def statement(self, tolerance: Tolerance) -> str:
+        return f"{self.wanted}, {tolerance.statement()}"

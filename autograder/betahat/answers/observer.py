@@ -1,0 +1,96 @@
+"""The grader's eyes inside a student's run. It reads answers, and in the runs that look for
+shortcuts it also changes what later cells and library fits see."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+import wrapt
+
+from betahat.answers.capture import Reading, Recipe, read_answer
+from betahat.answers.figures import FigureLog
+
+
+class Observer:
+    def __init__(self, shell: Any) -> None:
+        self._namespace: dict[str, Any] = shell.user_ns
+        self._figures = FigureLog()
+        self._figures.watch()
+        shell.events.register("pre_run_cell", self._figures.new_batch)
+        self.library_fits = 0
+
+    def read(self, name: str, recipe: Recipe) -> Reading:
+        return read_answer(self._namespace, name, recipe, self._figures)
+
+    def read_and_nudge(self, name: str, recipe: Recipe, before: Reading, factor: float) -> Reading:
+        """On hidden data: move an answer that stood still, so that work built on it moves too."""
+        reading = self.read(name, recipe)
+        was, now = _array(before), _array(reading)
+        if was is not None and (now is None or _same(now, was, rtol=1e-3)):
+            self._assign(name, was * factor)
+        return reading
+
+    def read_and_restore(self, name: str, recipe: Recipe, before: Reading) -> Reading:
+        """With fits shifted: put an answer back, so that work built on it stands still."""
+        reading = self.read(name, recipe)
+        was, now = _array(before), _array(reading)
+        if was is not None and (now is None or not _same(now, was, rtol=1e-9)):
+            self._assign(name, was)
+        return reading
+
+    def stand_in(self, name: str, numbers: Any) -> None:
+        """Supply an answer whose cell failed, so that the cells after it can be marked."""
+        if self._namespace.get(name) is None:
+            self._namespace[name] = np.array(numbers)[()]
+
+    def watch_fits(self, fits: Mapping[str, str], rows: int, shift: bool) -> None:
+        """`fits` maps "module:function" to the name of the argument that holds the response."""
+        for target, response in fits.items():
+            module_name, attribute = target.split(":")
+            wrapper = self._fit_wrapper(response, rows, shift)
+            wrapt.register_post_import_hook(
+                lambda module, a=attribute, w=wrapper: wrapt.wrap_function_wrapper(module, a, w),
+                module_name,
+            )
+
+    def _fit_wrapper(self, response: str, rows: int, shift: bool) -> Callable[..., Any]:
+        def fit(function: Any, _: Any, args: Any, kwargs: Any) -> Any:
+            call = inspect.signature(function).bind(*args, **kwargs)
+            values = call.arguments.get(response)
+            # Any other length is not the student's data: a worked example, or a 2 by 2 system.
+            if values is not None and np.shape(values)[:1] == (rows,):
+                self.library_fits += 1
+                if shift:
+                    array = np.asarray(values, dtype=float)
+                    wiggle = np.cos(np.arange(array.size) ** 2).reshape(array.shape)
+                    call.arguments[response] = _like(values, 1.3 * array + array.std() * wiggle)
+            return function(*call.args, **call.kwargs)
+
+        return fit
+
+    def _assign(self, name: str, numbers: Any) -> None:
+        current = self._namespace.get(name)
+        same_shape = current is not None and np.shape(current) == numbers.shape
+        self._namespace[name] = _like(current, numbers) if same_shape else numbers[()]
+
+
+def _array(reading: Reading) -> Any:
+    if reading is None or "numbers" not in reading:
+        return None
+    return np.array(reading["numbers"], dtype=float).reshape(reading["shape"])
+
+
+def _same(one: Any, other: Any, rtol: float) -> bool:
+    return one.shape == other.shape and bool(np.allclose(one, other, rtol=rtol, atol=0))
+
+
+def _like(container: Any, numbers: Any) -> Any:
+    """`numbers` in the type that the student's later code expects."""
+    if hasattr(container, "index") and hasattr(container, "to_numpy"):
+        return container * 0.0 + numbers
+    if isinstance(container, list | tuple):
+        return numbers.tolist()
+    if isinstance(container, np.matrix):
+        return np.asmatrix(numbers)
+    return numbers[()]

@@ -1,0 +1,49 @@
+"""How close is close enough. One object drives both the marking and the line in the prompt."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+# A value that rounds exactly on the bound must not fall outside it by floating-point error.
+_BOUND_INCLUDED = 1 + 1e-9
+# Zero has no significant figures; this covers the floating-point dust of a sum that cancels.
+_DUST = 1e-9
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    """Accepts a value rounded to `figures` significant figures, or within either other bound."""
+
+    figures: int = 3
+    absolute: float = 0.0
+    relative: float = 0.0
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.figures <= 12 or self.absolute < 0 or self.relative < 0:
+            raise ValueError("a tolerance has 1 to 12 figures and no negative bound")
+
+    def allowance(self, expected: ArrayLike) -> float:
+        """The largest error accepted. A vector is scaled by its largest entry."""
+        size = float(np.abs(expected).max())
+        if size == 0:
+            return max(self.absolute, _DUST)
+        half_unit = 0.5 * 10.0 ** (math.floor(math.log10(size)) - self.figures + 1)
+        return max(half_unit, self.absolute, self.relative * size) * _BOUND_INCLUDED
+
+    def accepts(self, value: ArrayLike, expected: ArrayLike, slack: float = 1.0) -> bool:
+        """`slack` multiplies the allowance: above 1 to ask "near?", below 1 to ask "exactly?"."""
+        value, expected = np.asarray(value), np.asarray(expected)
+        if value.shape != expected.shape or value.size == 0:
+            return False
+        error = float(np.abs(value - expected).max())
+        return math.isfinite(error) and error <= slack * self.allowance(expected)
+
+    def statement(self) -> str:
+        bounds = [f"right to {self.figures} significant figures"]
+        if self.absolute:
+            bounds.append(f"within {self.absolute:g}")
+        if self.relative:
+            bounds.append(f"within {100 * self.relative:g}%")
+        return ", or ".join(bounds)

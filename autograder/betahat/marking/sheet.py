@@ -1,0 +1,89 @@
+"""Marks a whole notebook from its evidence."""
+
+from dataclasses import dataclass, field
+
+from betahat.marking.evidence import Answer, Attempt, Evidence
+from betahat.marking.marker import Judgement, Marker
+from betahat.marking.shortcuts import Shortcuts
+from betahat.questions.key import Key
+from betahat.questions.question import Question
+from betahat.results import QuestionResult
+
+WRONG = "This is not the right answer for your data. Go through the steps in the question again."
+
+
+@dataclass(frozen=True)
+class MarkedSheet:
+    questions: list[QuestionResult]
+    flags: list[str] = field(default_factory=list)
+    # Typed numbers that neither fit the student's data nor follow from their other answers.
+    stray_numbers: dict[str, float] = field(default_factory=dict)
+
+
+def mark_sheet(key: Key, evidence: Evidence, hidden_key: Key | None = None) -> MarkedSheet:
+    """Without `hidden_key` the values alone are marked, and no shortcut is looked for."""
+    marker = Marker(key)
+    shortcuts = Shortcuts(key, hidden_key) if hidden_key else None
+    results = []
+    for question in key.assignment.questions.values():
+        answer = evidence.answers.get(question.name, Answer())
+        if question.written:
+            judgement = Judgement("manual" if answer.written else "unanswered")
+        else:
+            attempt, judgement = _best_attempt(marker, question, answer)
+            carried = marker.judge(question, answer.stand_in) if answer.stand_in else judgement
+            marker.record(question, carried)
+            if shortcuts:
+                judgement = shortcuts.review(question, attempt, judgement)
+        results.append(_result(key, question, answer, judgement))
+    if not shortcuts:
+        return MarkedSheet(results)
+    strays = {
+        name: float(judgement.value)
+        for name, judgement in shortcuts.typed.items()
+        if judgement.verdict in ("wrong", "mistake") and isinstance(judgement.value, float)
+    }
+    flags = []
+    if shortcuts.unconfirmed:
+        flags.append(
+            "Right on the student's own data but not on the hidden data, so perhaps partly typed "
+            f"(marks kept): {', '.join(shortcuts.unconfirmed)}."
+        )
+    return MarkedSheet(results, flags, strays)
+
+
+def _best_attempt(marker: Marker, question: Question, answer: Answer) -> tuple[Attempt, Judgement]:
+    attempts = [attempt for attempt in answer.attempts if attempt.own] or [Attempt(own=None)]
+    if not question.kind.computed:
+        attempts = attempts[:1]  # a second try at a choice would be a free guess
+    judged = [(attempt, marker.judge(question, attempt.own)) for attempt in attempts]
+    return max(judged, key=lambda pair: pair[1].credit)
+
+
+def _result(key: Key, question: Question, answer: Answer, judgement: Judgement) -> QuestionResult:
+    kind = question.kind
+    verdict = "void" if question.void else judgement.verdict
+    score = round(judgement.credit * question.max_score, 6)
+    return QuestionResult(
+        name=question.name,
+        verdict=verdict,
+        mistake=None if question.void else judgement.mistake,
+        score=None if verdict == "manual" else score,
+        max_score=question.max_score,
+        message=_message(question, answer, judgement),
+        follows=sorted(judgement.follows),
+        value=None if judgement.value is None else kind.show(judgement.value),
+        expected=None if question.written else kind.show(key.right[question.name]),
+        cells=answer.cells,
+    )
+
+
+def _message(question: Question, answer: Answer, judgement: Judgement) -> str:
+    if question.void:
+        return "This question was withdrawn and does not count."
+    failure = f"The cell {answer.failure}." if answer.failure else ""
+    if judgement.verdict == "unanswered":
+        sets_variable = not question.written and not question.kind.recipe().get("plot")
+        return failure or (f"`{question.name}` was never set." if sets_variable else "No answer.")
+    message = WRONG if judgement.verdict == "wrong" else judgement.message
+    return message if judgement.credit == 1 else f"{message} {failure}".strip()
