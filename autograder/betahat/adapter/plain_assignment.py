@@ -1,0 +1,168 @@
+"""An assignment made by stock `nbgrader generate_assignment`, rebuilt from what that left."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatch
+from pathlib import Path
+
+from betahat.adapter.autograde_settings import AutogradeSettings
+from betahat.adapter.config import NbgraderConfig
+from betahat.adapter.gradebook import Gradebook
+from betahat.adapter.records import MasterNotebook
+from betahat.errors import BetahatError, Ungradable
+from betahat.notebooks import Notebook, Reference, parse_notebook
+from betahat.notebooks.parse import grade_id
+
+
+@dataclass(frozen=True)
+class Question:
+    name: str
+    points: float
+    kind: str  # "test", "manual" or "task"
+    answers: tuple[str, ...]  # the answer cells that it marks
+
+
+@dataclass(frozen=True)
+class PlainNotebook:
+    reference: Reference  # as released, but with the hidden tests
+    questions: Sequence[Question]
+    model_answers: Mapping[str, str]  # by grade_id; empty without the source notebook
+
+
+@dataclass(frozen=True)
+class PlainAssignment:
+    settings: AutogradeSettings
+    notebooks: Mapping[str, PlainNotebook]  # in the order nbgrader runs them
+    files: Mapping[str, bytes]  # from source/, without the notebooks
+
+    @classmethod
+    def load(cls, config: NbgraderConfig, assignment: str) -> "PlainAssignment":
+        settings = AutogradeSettings.read(config, assignment)
+        with Gradebook(config) as gradebook:
+            masters = gradebook.notebooks(assignment)
+        if not masters:
+            raise BetahatError(
+                f"The gradebook has no notebooks for {assignment!r}. Check the name, or run "
+                f"`nbgrader generate_assignment {assignment}` first."
+            )
+        notebooks = {
+            name: _rebuild(config, assignment, name, masters[name])
+            for name in sorted(masters, key=lambda name: f"{name}.ipynb")
+        }
+        source = config.folder("source", assignment)
+        try:
+            files = dict(_read_files(source, [*config.ignore, "*.ipynb"]))
+        except OSError as error:
+            raise BetahatError(f"{error.filename} could not be read: {error.strerror}.") from error
+        return cls(settings, notebooks, files)
+
+    def working_files(self, submitted: Mapping[str, bytes]) -> dict[str, bytes]:
+        """The instructor's copy of a file replaces the student's."""
+        own = self.settings.students_own_files
+        return {**submitted, **{path: data for path, data in self.files.items() if path not in own}}
+
+
+def _rebuild(
+    config: NbgraderConfig, assignment: str, name: str, master: MasterNotebook
+) -> PlainNotebook:
+    _require_python(config, name, master)
+    release, source = (
+        _read_notebook(config.folder(step, assignment) / f"{name}.ipynb")
+        for step in ("release", "source")
+    )
+    # The gradebook has every tagged cell, but not their order nor the cells between them.
+    layout = next((nb for nb in (release, source) if nb and _tagged(nb) == {*master.cells}), None)
+    if layout is None:
+        raise BetahatError(
+            f"No released or source copy of {assignment}/{name}.ipynb has the cells that the "
+            f"gradebook lists. Run `nbgrader generate_assignment {assignment} --force`."
+        )
+    cells = []
+    for cell in layout["cells"]:
+        if stored := master.cells.get(grade_id(cell)):
+            marks = cell["metadata"]["nbgrader"] | {"cell_type": stored.cell_type}
+            marks |= {"checksum": stored.checksum} if stored.checksum else {}
+            marks |= {"points": stored.points} if stored.points is not None else {}
+            cell = cell | {
+                "source": _with_stock_delimiters(config, stored.source),
+                "metadata": cell["metadata"] | {"nbgrader": marks},
+            }
+        cells.append(cell | {"outputs": []} if cell["cell_type"] == "code" else cell)
+    metadata = layout["metadata"] | ({"kernelspec": master.kernelspec} if master.kernelspec else {})
+    notebook = layout | {"cells": cells, "metadata": metadata}
+    reference = Reference(notebook, name, answers_are_variables=False)
+    written = {grade_id(cell): cell["source"] for cell in source["cells"]} if source else {}
+    model = {slot.name: written[slot.name] for slot in reference.solutions if slot.name in written}
+    return PlainNotebook(reference, list(_questions(reference, master)), model)
+
+
+def _questions(reference: Reference, master: MasterNotebook) -> Iterator[Question]:
+    answers: tuple[str, ...] = ()
+    tested = False
+    for slot in reference.slots:
+        stored = master.cells.get(slot.name)
+        if stored is None:
+            continue
+        if slot.role == "answer":
+            # Several test cells in a row all follow the same answers.
+            marked_apart = any(master.cells[name].points is not None for name in answers)
+            answers = (slot.name,) if tested or marked_apart else (*answers, slot.name)
+            tested = False
+        if stored.points is None:
+            continue
+        if slot.role == "test":
+            tested = True
+            yield Question(slot.name, stored.points, "test", answers)
+        elif slot.is_solution:
+            yield Question(slot.name, stored.points, "manual", (slot.name,))
+        else:
+            yield Question(slot.name, stored.points, "task", ())
+
+
+def _require_python(config: NbgraderConfig, name: str, master: MasterNotebook) -> None:
+    forced = config.setting(["Execute", "ExecutePreprocessor"], "kernel_name")
+    kernel = master.kernelspec.get("name") or forced or "python3"
+    language = master.kernelspec.get("language") or ("python" if "python" in kernel else kernel)
+    if language.lower() != "python":
+        raise BetahatError(
+            f"{name}.ipynb is written for the {kernel!r} kernel ({language}). betahat runs Python "
+            "notebooks only. Grade this assignment with `nbgrader autograde`."
+        )
+
+
+def _with_stock_delimiters(config: NbgraderConfig, source: str) -> str:
+    """Hidden tests must be known for what they are, whatever a course calls them."""
+    for edge in ("begin", "end"):
+        if own := config.setting(["ClearHiddenTests"], f"{edge}_test_delimeter"):
+            source = source.replace(own, f"{edge.upper()} HIDDEN TESTS")
+    return source
+
+
+def _tagged(notebook: Notebook) -> set[str]:
+    return {
+        grade_id(cell)
+        for cell in notebook["cells"]
+        if grade_id(cell)
+        and any(map(cell["metadata"]["nbgrader"].get, ("grade", "solution", "locked", "task")))
+    }
+
+
+def _read_notebook(path: Path) -> Notebook | None:
+    try:
+        return parse_notebook(path.read_bytes()) if path.exists() else None
+    except (OSError, Ungradable) as error:
+        raise BetahatError(f"{path} could not be read. {error}") from error
+
+
+def _read_files(folder: Path, ignore: Sequence[str]) -> Iterator[tuple[str, bytes]]:
+    """These are the instructor's own files, so a link to a shared data file is followed."""
+
+    def kept(names: list[str]) -> list[str]:
+        return sorted(name for name in names if not any(fnmatch(name, p) for p in ignore))
+
+    for parent, folders, names in os.walk(folder):
+        folders[:] = kept(folders)
+        for name in kept(names):
+            path = Path(parent, name)
+            yield path.relative_to(folder).as_posix(), path.read_bytes()

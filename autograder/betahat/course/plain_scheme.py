@@ -1,0 +1,257 @@
+"""Grade an assignment that was made for stock nbgrader: its test cells give the marks."""
+
+import hashlib
+import json
+import re
+import threading
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+from betahat.adapter import scoring, written_files
+from betahat.adapter.config import NbgraderConfig
+from betahat.adapter.plain_assignment import PlainAssignment, PlainNotebook
+from betahat.adapter.plain_marking import mark_question
+from betahat.adapter.preload import installed_imports
+from betahat.course.scheme import Marks, Run
+from betahat.errors import BetahatError, Ungradable
+from betahat.notebooks import Notebook, Repaired, find_notebooks, make_inert, repair
+from betahat.notebooks.parse import grade_id
+from betahat.runner import Runner
+from betahat.runner.jobs import Cell, CellResult, Job
+
+EVIDENCE_VERSION = 1
+# Errors that may say more about where a notebook is run than about the student's work.
+_SURROUNDINGS = re.compile(
+    r"(ModuleNotFound|Import|Permission|FileNotFound|OS|URL|Connection|Lookup|Memory)Error:"
+)
+
+
+class PlainScheme:
+    def __init__(self, config: NbgraderConfig, assignment: str) -> None:
+        self._assignment = PlainAssignment.load(config, assignment)
+        self._notebooks = self._assignment.notebooks
+        self._rehearsing = threading.Lock()
+        self._rehearsal_problem: str | None = None  # "" once it has gone well
+
+    @property
+    def max_score(self) -> float:
+        return sum(q.points for notebook in self._notebooks.values() for q in notebook.questions)
+
+    @property
+    def preload(self) -> Sequence[str]:
+        sources = [
+            source
+            for notebook in self._notebooks.values()
+            for slot in notebook.reference.slots
+            if slot.kind == "code"
+            for source in (slot.source, notebook.model_answers.get(slot.name, ""))
+        ]
+        return installed_imports(sources, self._assignment.files)
+
+    def run_fingerprint(self, student: str) -> str:
+        return self._run_fingerprint
+
+    def mark_fingerprint(self, student: str) -> str:
+        return _digest([repr(notebook.questions) for notebook in self._notebooks.values()])
+
+    def run(self, student: str, files: Mapping[str, bytes], runner: Runner) -> Run:
+        found = find_notebooks(files, [notebook.reference for notebook in self._notebooks.values()])
+        beside = {
+            path: content
+            for path, content in self._assignment.working_files(files).items()
+            if not path.endswith(".ipynb")
+        }
+        # One notebook may `%run` another, by the name it was released under.
+        copies = {f"{name}.ipynb": files[copy.path] for name, copy in found.items()}
+        repairs = {
+            name: repair(found[name].notebook, notebook.reference)
+            for name, notebook in self._notebooks.items()
+            if name in found
+        }
+        results = self._execute(
+            {n: r.notebook for n, r in repairs.items()}, beside | copies, runner
+        )
+        if any(_surroundings_error(cells) for cells in results.values()):
+            self._rehearse(runner)
+        evidence, executed = {}, {}
+        notes = [f"`{name}.ipynb` was not handed in." for name in self._notebooks.keys() - found]
+        notes.sort()
+        for name, repaired in repairs.items():
+            notebook = self._notebooks[name]
+            evidence[name], shown = self._record(notebook, repaired, results[name])
+            executed[name] = make_inert(shown, notebook.reference)
+            told = [*repaired.notes, *_fault_notes(repaired.notebook, results[name])]
+            where = f"`{name}.ipynb`: " if len(self._notebooks) > 1 else ""
+            notes += [*found[name].notes, *(where + note for note in told)]
+        return Run({"version": EVIDENCE_VERSION, "notebooks": evidence}, executed, notes, beside)
+
+    def mark(self, student: str, evidence: Mapping[str, Any]) -> Marks:
+        seen = evidence["notebooks"]
+        marked = [
+            mark_question(notebook, question, seen[name][question.name] if name in seen else None)
+            for name, notebook in self._notebooks.items()
+            for question in notebook.questions
+        ]
+        return Marks([result for result, _ in marked], [flag for _, flag in marked if flag])
+
+    def answer_cells(self, notebook: str, question: str) -> Sequence[str]:
+        """The grade_ids under which Formgrader keeps comments on the work that a question marks."""
+        return next(q.answers for q in self._notebooks[notebook].questions if q.name == question)
+
+    def without_hidden_tests(self, name: str, executed: Notebook) -> Notebook:
+        """A notebook from `run` as its student may see it. The cells keep their indexes."""
+        cells = []
+        for cell in executed["cells"]:
+            slot = self._notebooks[name].reference.by_name.get(grade_id(cell))
+            if slot and slot.is_fixed and slot.shown != slot.source.strip():
+                # Tracebacks and printed lines would give the hidden part away.
+                cell = (
+                    cell | {"source": slot.shown} | ({"outputs": []} if "outputs" in cell else {})
+                )
+            cells.append(cell)
+        return executed | {"cells": cells}
+
+    @cached_property
+    def _run_fingerprint(self) -> str:
+        cells = {
+            name: [
+                [(s.name, s.role, s.source, _tags(s.cell)) for s in notebook.reference.slots],
+                [(question.name, question.kind) for question in notebook.questions],
+            ]
+            for name, notebook in self._notebooks.items()
+        }
+        files = {p: hashlib.sha256(data).hexdigest() for p, data in self._assignment.files.items()}
+        return _digest([EVIDENCE_VERSION, cells, files, repr(self._assignment.settings)])
+
+    def _execute(
+        self, notebooks: Mapping[str, Notebook], files: Mapping[str, bytes], runner: Runner
+    ) -> dict[str, dict[int, CellResult]]:
+        """Run the notebooks in turn, each on the files that the one before left. By cell index."""
+        results, uncarried = {}, None
+        for position, (name, notebook) in enumerate(notebooks.items(), 1):
+            cells = self._cells_to_run(self._notebooks[name], notebook)
+            prelude, closing = scoring.BRACKET_WARNINGS, []
+            if position < len(notebooks):
+                prelude += written_files.WATCH_FOLDER
+                closing = [Cell("pass", {"files": written_files.changes_expression(files)})]
+            job = Job(
+                [*cells.values(), *closing],
+                files,
+                prelude=f"exec({prelude!r}, {{}})",
+                environment={"NBGRADER_EXECUTION": "autograde"},
+            )
+            ran = runner.run(job)
+            results[name] = dict(zip(cells, ran, strict=False))
+            if uncarried and any(result.error for result in ran):
+                raise Ungradable(
+                    f"The files that `{uncarried}.ipynb` wrote are too large to be handed on to "
+                    f"`{name}.ipynb`, which may have failed for want of them."
+                )
+            if closing:
+                after = written_files.apply_changes(files, ran[-1].values.get("files"))
+                files, uncarried = (files, name) if after is None else (after, uncarried)
+        return results
+
+    def _cells_to_run(self, plain: PlainNotebook, notebook: Notebook) -> dict[int, Cell]:
+        tests = {question.name for question in plain.questions if question.kind == "test"}
+        return {
+            index: Cell(cell["source"], withheld=grade_id(cell) in tests)
+            for index, cell in enumerate(notebook["cells"])
+            if cell["cell_type"] == "code"
+            and (grade_id(cell) in tests or self._assignment.settings.skip_tag not in _tags(cell))
+        }
+
+    def _record(
+        self, plain: PlainNotebook, repaired: Repaired, results: Mapping[int, CellResult]
+    ) -> tuple[dict[str, Any], Notebook]:
+        """The evidence for each question, and the notebook with its outputs."""
+        cells = [dict(cell) for cell in repaired.notebook["cells"]]
+        ignore = self._assignment.settings.ignore_stderr
+        tests = {q.name for q in plain.questions if q.kind == "test"}
+        for count, (index, result) in enumerate(results.items(), 1):
+            cell = cells[index]
+            # A test that itself calls `warn` means the warning as a failure.
+            forgive = grade_id(cell) in tests and not re.search(r"\bwarn\(", cell["source"])
+            outputs = scoring.separate_warnings(result.outputs, forgive=forgive, ignore=ignore)
+            cell |= {"outputs": list(outputs), "execution_count": count}
+        indexes = {grade_id(cell): index for index, cell in enumerate(cells)}
+        evidence = {}
+        for question in plain.questions:
+            places = [repaired.answers[n] for n in question.answers if n in repaired.answers]
+            work = sorted({index for place in places for index in (*place.cells, *place.extras)})
+            stubs = {plain.reference.by_name[name].shown for name in question.answers}
+            blank = bool(stubs) and all(cells[index]["source"].strip() in stubs for index in work)
+            own = indexes[question.name]
+            seen: dict[str, Any] = {"cells": work if own in work else [*work, own], "blank": blank}
+            if question.kind == "test":
+                outputs_now = cells[own]["outputs"]
+                outcome = _outcome(results[own], outputs_now)
+                cells[own]["outputs"] = scoring.stating_score(outputs_now, outcome, question.points)
+                seen["outcome"] = list(outcome)
+            evidence[question.name] = seen
+        return evidence, repaired.notebook | {"cells": cells}
+
+    def _rehearse(self, runner: Runner) -> None:
+        """Stop if even the model answers fail here: every student would lose those marks."""
+        with self._rehearsing:
+            if self._rehearsal_problem is None:
+                self._rehearsal_problem = self._run_model_answers(runner)
+        if self._rehearsal_problem:
+            raise BetahatError(self._rehearsal_problem)
+
+    def _run_model_answers(self, runner: Runner) -> str:
+        models = {}
+        for name, plain in self._notebooks.items():
+            cells = [
+                slot.cell | {"source": plain.model_answers.get(slot.name, slot.source)}
+                for slot in plain.reference.slots
+            ]
+            if len(plain.model_answers) == len(plain.reference.solutions):
+                models[name] = plain.reference.notebook | {"cells": cells}
+        copies = {f"{name}.ipynb": json.dumps(model).encode() for name, model in models.items()}
+        for name, ran in self._execute(
+            models, {**self._assignment.files, **copies}, runner
+        ).items():
+            slots = self._notebooks[name].reference.slots
+            failed = [slots[i].name for i in ran if slots[i].role == "test" and ran[i].error]
+            if failed and (cause := _surroundings_error(ran)):
+                return (
+                    f"The model answers in {name}.ipynb fail the test `{failed[0]}` here, so "
+                    f"students would too. {cause}\nA run has no network. It sees the files of the "
+                    "assignment's own source folder and the packages installed beside betahat."
+                )
+        return ""
+
+
+def _outcome(result: CellResult, outputs: Sequence[scoring.Output]) -> scoring.Outcome:
+    if result.fault:
+        return scoring.Outcome("stopped", result.fault.message)
+    if result.error:
+        return scoring.Outcome("error", result.error[:1000])
+    return scoring.read_outcome(outputs)
+
+
+def _surroundings_error(results: Mapping[int, CellResult]) -> str | None:
+    return next((r.error for r in results.values() if _SURROUNDINGS.match(r.error or "")), None)
+
+
+def _fault_notes(notebook: Notebook, results: Mapping[int, CellResult]) -> list[str]:
+    notes = []
+    for index, result in results.items():
+        name = grade_id(notebook["cells"][index])
+        cell = f"The cell `{name}`" if name else f"Cell {index + 1}"
+        if result.fault:
+            notes.append(f"{cell} {result.fault.message}.")
+        elif result.output_cut:
+            notes.append(f"{cell} printed so much that its output was cut.")
+    return notes
+
+
+def _tags(cell: Mapping[str, Any]) -> list[Any]:
+    tags = cell.get("metadata", {}).get("tags")
+    return tags if isinstance(tags, list) else []
+
+
+def _digest(content: Any) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
