@@ -1,0 +1,25 @@
+"""Runs notebook cells that nobody trusts, and returns their outputs and plain values."""
+
+from betahat.runner.jobs import (
+    Cell,
+    CellResult,
+    Fault,
+    Job,
+    Limits,
+    RunnerError,
+    SandboxUnavailable,
+)
+from betahat.runner.pool import Runner
+from betahat.runner.sandbox import sandbox_problem
+
+__all__ = [
+    "Cell",
+    "CellResult",
+    "Fault",
+    "Job",
+    "Limits",
+    "Runner",
+    "RunnerError",
+    "SandboxUnavailable",
+    "sandbox_problem",
+]

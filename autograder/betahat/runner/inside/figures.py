@@ -1,0 +1,5 @@
+"""Inline figures at less cost."""
+
+
+def draw_figures_once() -> None:
+    pass

@@ -1,0 +1,42 @@
+"""Reads from a student's namespace, whatever they have done to it."""
+
+import builtins
+import keyword
+import random
+import re
+from json import JSONEncoder
+from typing import Any
+
+import numpy.random
+
+from betahat.runner.steps import MAX_ERROR_CHARACTERS, MAX_VALUE_BYTES
+
+BUILTINS = {
+    name: value
+    for name, value in vars(builtins).items()
+    if callable(value) and not keyword.iskeyword(name)
+}
+WORD = re.compile(r"\w+")
+to_json = JSONEncoder().encode
+
+
+def evaluate(expression: str, namespace: dict[str, Any]) -> str | None:
+    """The value as JSON, unless too large. A builtin's name means the builtin, even if rebound."""
+    used = {name: BUILTINS[name] for name in WORD.findall(expression) if name in BUILTINS}
+    function = BUILTINS["eval"](f"lambda {', '.join(used)}: ({expression}\n)", namespace)
+    text = to_json(function(**used))
+    return text if len(text) <= MAX_VALUE_BYTES else None
+
+
+def describe(error: BaseException) -> str:
+    try:
+        text = str(error)
+    except Exception:
+        text = ""
+    name = type(error).__name__
+    return (f"{name}: {text}" if text else name)[:MAX_ERROR_CHARACTERS]
+
+
+def seed_generators(seed: int) -> None:
+    random.seed(seed)
+    numpy.random.seed(seed % 2**32)

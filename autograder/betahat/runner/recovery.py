@@ -1,0 +1,152 @@
+"""Gets a job to its end, so that a fault costs only the cell at fault."""
+
+import json
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from betahat.runner.jobs import CellResult, Fault, Job, Limits, RunnerError
+from betahat.runner.outputs import Displays, Transcript, clean_text, nests_too_deep
+from betahat.runner.steps import Engine, FaultKind, Outcome, Session, Step
+
+PATIENT_TIMEOUTS = 5  # after so many, a step gets a quarter of the time
+SHORTEST_SECONDS = 2.0
+RUN_CELL_LIMITS = 40  # a whole run may take as long as so many endless cells
+SHORTEST_RUN_SECONDS = 300.0
+MAX_PROCESSES = 200  # fresh starts in one run
+
+ERROR_NAMES: dict[FaultKind, str] = {
+    "timeout": "TimeoutError",
+    "memory": "MemoryError",
+    "crash": "Crash",
+    "exit": "SystemExit",
+    "disk": "DiskLimit",
+    "processes": "ProcessLimit",
+}
+
+
+@dataclass
+class Report:
+    """A cell's result in the making."""
+
+    transcript: Transcript
+    values: dict[str, Any] = field(default_factory=dict)
+    error: str | None = None
+    fault: Fault | None = None
+    statements: int = 0
+
+    def result(self) -> CellResult:
+        if self.fault:
+            self.error = f"{ERROR_NAMES[self.fault.kind]}: The cell {self.fault.message}."
+        outputs = self.transcript.finish(self.error, always_add=self.fault is not None)
+        return CellResult(outputs, self.values, self.error, self.fault, self.transcript.cut)
+
+
+@dataclass
+class Entry:
+    """A step, and what has become of it so far."""
+
+    step: Step
+    report: Report
+    name: str = ""  # an expression's
+    reported: bool = False
+    faults: int = 0
+
+
+class Playthrough:
+    def __init__(self, job: Job, limits: Limits) -> None:
+        self._job = job
+        self._limits = limits
+        self._timeouts = 0
+        self._seconds_left = max(RUN_CELL_LIMITS * limits.cell_seconds, SHORTEST_RUN_SECONDS)
+        displays: Displays = {}
+        unseen = Report(Transcript(0, keep=False, displays=displays))
+        self._entries = [Entry(Step(job.prelude, "prelude"), unseen)]
+        self._reports = []
+        for cell in job.cells:
+            report = Report(Transcript(limits.output_kb * 1024, cell.keep_outputs, displays))
+            self._reports.append(report)
+            step = Step(cell.source, "cell", cell.keep_outputs, cell.withheld, cell.statements)
+            self._entries.append(Entry(step, report))
+            self._entries += [
+                Entry(Step(source, "expression"), report, name)
+                for name, source in cell.expressions.items()
+            ]
+
+    def play(self, engine: Engine) -> list[CellResult]:
+        for _ in range(MAX_PROCESSES):
+            steps = [
+                replace(entry.step, keep_outputs=False) if entry.reported else entry.step
+                for entry in self._entries
+            ]
+            with engine.session(self._job, steps) as session:
+                self._follow(session)
+                self._seconds_left -= session.seconds_used
+            if self._entries[-1].reported:
+                return [report.result() for report in self._reports]
+        raise RunnerError(f"The notebook had to be started again {MAX_PROCESSES} times.")
+
+    def _follow(self, session: Session) -> None:
+        """Take down results for as long as this process is fit to go on."""
+        for entry in self._entries:
+            if session.seconds_used > self._seconds_left:
+                raise RunnerError("The notebook as a whole ran for too long.")
+            seconds = self._seconds_for(entry)
+            if entry.reported:
+                outcome = session.follow(seconds, lambda event: None)
+            else:
+                outcome = session.follow(seconds, entry.report.transcript.add)
+                self._record(entry, outcome, seconds)
+            if outcome.fault:
+                self._shorten(entry, outcome)
+            if outcome.leftovers or not outcome.finished:
+                return
+
+    def _seconds_for(self, entry: Entry) -> float:
+        seconds = self._limits.cell_seconds
+        if entry.reported or entry.step.kind == "prelude":
+            return max(2 * seconds, SHORTEST_SECONDS)  # what just made it once must do so again
+        if self._timeouts >= PATIENT_TIMEOUTS:
+            return min(seconds, max(seconds / 4, SHORTEST_SECONDS))
+        return seconds
+
+    def _record(self, entry: Entry, outcome: Outcome, seconds: float) -> None:
+        entry.reported = True
+        report, kind = entry.report, entry.step.kind
+        if kind == "cell":
+            report.error = outcome.error and clean_text(outcome.error)
+            report.statements = outcome.statements
+        elif kind == "expression" and outcome.value and not outcome.fault:
+            report.values.update(_parsed(entry.name, outcome.value))
+        if outcome.fault and not report.fault:
+            message = self._describe(outcome.fault, seconds)
+            report.fault = Fault(outcome.fault, message, report.statements)
+        self._timeouts += outcome.fault == "timeout"
+        if kind == "prelude" and (outcome.error or outcome.fault):
+            raise RunnerError(f"The prelude failed: {outcome.error or outcome.fault}")
+
+    def _shorten(self, entry: Entry, outcome: Outcome) -> None:
+        """Keep a replay from meeting the same fault again."""
+        entry.faults += 1
+        if entry.step.kind == "prelude":
+            raise RunnerError(f"The prelude failed in a replay: {outcome.fault}")
+        worth_replaying = entry.step.kind == "cell" and entry.faults < 3
+        entry.step = replace(entry.step, statements=outcome.statements if worth_replaying else 0)
+
+    def _describe(self, kind: FaultKind, seconds: float) -> str:
+        limits = self._limits
+        return {
+            "timeout": f"ran for more than {seconds:g} second{'' if seconds == 1 else 's'}",
+            "memory": f"needed more than {limits.memory_mb} MB of memory",
+            "crash": "crashed Python",
+            "exit": "told Python to exit",
+            "disk": f"wrote more than {limits.disk_mb} MB or {limits.files} files",
+            "processes": f"started more than {limits.processes} processes",
+        }[kind]
+
+
+def _parsed(name: str, text: str) -> dict[str, Any]:
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError):
+        return {}
+    return {} if nests_too_deep(value) else {name: value}

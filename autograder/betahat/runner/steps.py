@@ -1,0 +1,92 @@
+"""The terms in which the grader talks to a process that runs student code.
+
+A job is a flat list of steps: the prelude, then each cell followed by its expressions.
+"""
+
+import os
+import struct
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol
+
+from betahat.runner.jobs import Job, RunnerError
+
+FaultKind = Literal["timeout", "memory", "crash", "exit", "disk", "processes"]
+Event = dict[str, Any]
+
+MEGABYTE = 1 << 20
+MAX_VALUE_BYTES = 4 * MEGABYTE
+MAX_ERROR_CHARACTERS = 2000
+GRACE_SECONDS = 1.0  # between an interrupt and the kill
+
+
+@dataclass
+class Step:
+    source: str
+    kind: Literal["prelude", "cell", "expression"]
+    keep_outputs: bool = False
+    withheld: bool = False
+    statements: int | None = None  # 0 skips the step, whatever its kind
+
+
+@dataclass
+class Outcome:
+    """How a step ended."""
+
+    error: str | None = None
+    value: str | None = None  # JSON text
+    fault: FaultKind | None = None
+    statements: int = 0  # finished before the fault
+    finished: bool = True  # false if the process is gone or unfit to go on
+    leftovers: bool = False  # threads or processes that a faulty step left running
+
+
+class Session(Protocol):
+    """One process working through the steps in order."""
+
+    def follow(self, seconds: float, show: Callable[[Event], None]) -> Outcome:
+        """See the next step to its end, passing on what it shows."""
+
+    @property
+    def seconds_used(self) -> float: ...
+
+
+class Engine(Protocol):
+    """A source of fresh processes."""
+
+    def session(self, job: Job, steps: Sequence[Step]) -> AbstractContextManager[Session]: ...
+
+    def alive(self) -> bool: ...
+
+    def stop(self) -> None:
+        """End all processes, so that sessions in other threads raise EngineLost."""
+
+    def close(self) -> None: ...
+
+
+class EngineLost(RunnerError):
+    """The engine died or was stopped under a run."""
+
+
+class Progress:
+    """A tiny file that still says how far a cell got once its process is dead."""
+
+    _LAYOUT = struct.Struct("II")
+
+    def __init__(self, descriptor: int) -> None:
+        self.descriptor = descriptor
+
+    def write(self, step: int, statements: int) -> None:
+        os.lseek(self.descriptor, 0, os.SEEK_SET)
+        os.write(self.descriptor, self._LAYOUT.pack(step, statements))
+
+    def statements(self, step: int) -> int:
+        size = self._LAYOUT.size
+        if hasattr(os, "pread"):  # a forked child shares our file position
+            record = os.pread(self.descriptor, size, 0)
+        else:
+            os.lseek(self.descriptor, 0, os.SEEK_SET)
+            record = os.read(self.descriptor, size)
+        written_for, statements = self._LAYOUT.unpack(record.ljust(size, b"\0"))
+        return statements if written_for == step else 0
