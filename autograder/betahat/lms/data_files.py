@@ -1,0 +1,84 @@
+"""Read an instructor's own data file."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from betahat.errors import BetahatError
+from betahat.lms.numbers import DECIMAL_MARKS, decimal_mark, parse_number
+from betahat.lms.tables import Table, fold, read_table
+
+
+def read_data(path: Path, columns: Sequence[str] | None = None) -> pd.DataFrame:
+    """The named columns as floats, or all columns, numeric where they wholly are."""
+    wanted = {fold(name) for name in columns or ()}
+    table = read_table(path, (lambda cells: wanted <= set(map(fold, cells))) if wanted else None)
+    if not table.rows:
+        raise BetahatError(f"{table.source} has a header but no data.")
+    if all(_is_number(title) for title in table.header):
+        raise BetahatError(f"{table.source} needs a first line that names its columns.")
+    if columns is not None:
+        return pd.DataFrame({name: _numbers(table, _position(table, name)) for name in columns})
+    data: dict[str, list[float] | list[str]] = {}
+    for index, title in enumerate(table.header):
+        cells = [row.cells[index] for row in table.rows]
+        if title:  # an untitled column holds the row labels of R or pandas
+            _position(table, title)
+            data[title] = _numbers(table, index) if all(map(_is_number, cells)) else cells
+    return pd.DataFrame(data)
+
+
+def _position(table: Table, name: str) -> int:
+    for spell in (str, str.casefold, fold):
+        found = [i for i, title in enumerate(table.header) if spell(title) == spell(name)]
+        if len(found) > 1:
+            raise BetahatError(f'{table.source} has {len(found)} columns named "{name}".')
+        if found:
+            return found[0]
+    raise BetahatError(f'{table.source} has no column "{name}". Its columns are {table.titles()}.')
+
+
+def _is_number(text: str) -> bool:
+    return any(parse_number(text, mark) is not None for mark in DECIMAL_MARKS)
+
+
+def _numbers(table: Table, index: int) -> list[float]:
+    def fault(position: int, problem: str) -> BetahatError:
+        row = table.rows[position]
+        return BetahatError(f'{table.place(row)}, column "{table.header[index]}": {problem}')
+
+    cells = [row.cells[index] for row in table.rows]
+    point, comma = ([parse_number(cell, mark) for cell in cells] for mark in DECIMAL_MARKS)
+    for position, cell in enumerate(cells):
+        if point[position] is None and comma[position] is None:
+            problem = f"{cell[:60]!r} is not a number." if cell else "the value is missing."
+            raise fault(position, f"{problem} Correct it or delete the row.")
+    if None in point and None in comma:
+        first, second = sorted([point.index(None), comma.index(None)])
+        raise fault(
+            second,
+            f"{cells[second]!r} and {cells[first]!r} on line {table.rows[first].line} "
+            "use different decimal marks.",
+        )
+    if None in point or None in comma or point == comma:
+        mark = "," if None in point else "."
+    elif not (mark := _mark_from_context(table, cells)):
+        position = next(i for i in range(len(cells)) if point[i] != comma[i])
+        raise fault(
+            position,
+            f"{cells[position]!r} could be {point[position]:g} or {comma[position]:g}. Save the "
+            "file as .xlsx, or comma-separated with decimal points and no thousands separators.",
+        )
+    return [value for value in (point if mark == "." else comma) if value is not None]
+
+
+def _mark_from_context(table: Table, cells: list[str]) -> str:
+    """Settle a column of values like 1.234 by how the rest of the file is written."""
+    if table.separator in ", " and not any("," in cell for cell in cells):
+        return "."
+    shown = {mark for row in table.rows for cell in row.cells if (mark := decimal_mark(cell))}
+    if len(shown) == 1:
+        return shown.pop()
+    has_points_only = not shown and not any("," in cell for cell in cells)
+    return "." if has_points_only and table.separator != ";" else ""

@@ -1,0 +1,244 @@
+"""Put scores into a sheet that an LMS takes back."""
+
+import re
+import time
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from betahat.errors import BetahatError
+from betahat.lms.class_lists import ClassList, is_points_row, read_class_list
+from betahat.lms.grade_columns import GradeColumn, find_column, parse_title
+from betahat.lms.matching import Matcher
+from betahat.lms.numbers import decimal_mark
+from betahat.lms.people import CANVAS, LOGIN, NUMBER, Person
+from betahat.lms.tables import Row, as_text, fold, write_table
+from betahat.results import StudentResult
+
+DOWNLOADS = {
+    "canvas": "Canvas's gradebook (Grades > Export)",
+    "moodle": "the assignment's grading worksheet (turn on Feedback types > Offline grading "
+    "worksheet, then Submissions > Download grading worksheet)",
+    "blackboard": "Blackboard's gradebook (Grade Center > Work Offline > Download)",
+    "brightspace": "Brightspace's grades (Grades > Enter Grades > Export, with Points grade)",
+}
+# Uploading an older sheet whole would undo the grades entered since it was downloaded.
+FRESH_SECONDS = 3600
+
+_EXCUSED = {"ex", "excused", "exempt", "exempted"}
+_NO = {"no", "nein", "non", "nee", "não", "nej", "nei", "nie", "ne", "ei"}
+_STRUCTURE = {"section", "integrationid", "rootaccount", "endoflineindicator"}
+
+
+@dataclass(frozen=True)
+class Filled:
+    content: bytes
+    sent: list[str]
+    held: dict[str, str]  # why, by student
+    notes: list[str] = field(default_factory=list)
+    suffix: str = ".csv"  # Blackboard wants its tab-delimited sheets named .xls
+
+
+def fill_sheet(
+    format: str,
+    template: Path | None,
+    assignment: str,
+    results: Sequence[StudentResult],
+    people: Sequence[Person],
+    *,
+    column: str | None = None,
+    include_unfinished: bool = False,
+) -> Filled:
+    if format not in DOWNLOADS:
+        raise BetahatError(f"{format!r} is not one of {', '.join(DOWNLOADS)}.")
+    held = {r.id: why for r in results if (why := _not_final(r, include_unfinished))}
+    ready = {result.id: result for result in results if result.id not in held}
+    known = {r.id: Person(id=r.id, name=r.name, email=r.email) for r in results}
+    known |= {person.id: person for person in people}
+    if template is None:
+        filled = _new_sheet(format, column or assignment, ready, known)
+    else:
+        sheet = read_template(format, template)
+        is_fresh = time.time() - template.stat().st_mtime < FRESH_SECONDS
+        # Moodle itself skips the rows that have changed since the download.
+        whole = is_fresh or format == "moodle"
+        filled = _fill(sheet, find_column(sheet, assignment, column), ready, known, whole)
+    filled.held.update(held)
+    if unfinished := [id for id in filled.sent if ready[id].awaiting_manual]:
+        filled.notes.append(f"Unmarked answers count as 0 for {', '.join(unfinished)}.")
+    return filled
+
+
+def read_template(format: str, template: Path) -> ClassList:
+    sheet = read_class_list(template)
+    if sheet.format != format.replace("moodle", "moodle_worksheet"):
+        raise BetahatError(
+            f"{template.name} is not the sheet that is needed: its columns are "
+            f"{sheet.table.titles()}. Download {DOWNLOADS[format]}."
+        )
+    return sheet
+
+
+def rows_by_student(
+    sheet: ClassList, people: Sequence[Person], wanted: Sequence[str]
+) -> tuple[dict[str, Row], dict[str, str]]:
+    """The row of each wanted student, and for those who have none the reason."""
+    entries = {entry.row.line: entry for entry in sheet.entries() if not entry.not_a_student}
+    matches = Matcher(people).find_each({line: entry.person for line, entry in entries.items()})
+    rows = {match.person.id: entries[line].row for line, match in matches.items() if match.person}
+    doubts = {
+        id: f"{sheet.table.place(entries[line].row)}: {match.reason}"
+        for line, match in matches.items()
+        for id in match.candidates
+    }
+    absent = f"not found in {sheet.table.source}"
+    return (
+        {id: rows[id] for id in wanted if id in rows},
+        {id: doubts.get(id, absent) for id in wanted if id not in rows},
+    )
+
+
+def _not_final(result: StudentResult, include_unfinished: bool) -> str:
+    if result.status == "needs_attention":
+        return "needs attention"
+    if result.status == "missing":
+        return "nothing was handed in"
+    if result.awaiting_manual and not include_unfinished:
+        return f"awaits a manual mark for {', '.join(result.awaiting_manual)}"
+    return ""
+
+
+def _fill(
+    sheet: ClassList,
+    column: GradeColumn,
+    ready: dict[str, StudentResult],
+    people: dict[str, Person],
+    whole: bool,
+) -> Filled:
+    table = sheet.table
+    rows, held = rows_by_student(sheet, list(people.values()), list(ready))
+    held |= {id: why for id, row in rows.items() if (why := _closed(sheet, column, row))}
+    rows = {id: row for id, row in rows.items() if id not in held}
+    mark = decimal_mark(column.maximum_text) or _usual_mark(sheet)
+    scores = {row.line: _score(ready[id], column, mark) for id, row in rows.items()}
+
+    notes = [f'Filled the column "{column.title}".', *_scale_notes(column, ready)]
+    for id, row in rows.items():
+        before = row.cells[column.index]
+        if re.fullmatch(r"[\d.,]+", before) and _digits(before) != _digits(scores[row.line]):
+            notes.append(f"{id}: {scores[row.line]} replaces {before}.")
+
+    kept = []
+    for index, title in enumerate(table.header):
+        if index == column.index or index in sheet.columns.values() or fold(title) in _STRUCTURE:
+            kept.append(index)
+        elif whole and any(as_text(r.cells[index]) != r.cells[index] for r in table.rows):
+            # The apostrophe that disarms a formula would end up in the LMS's copy of the text.
+            notes.append(f'Left out the column "{title}": some of its text looks like a formula.')
+        elif whole:
+            kept.append(index)
+    if not whole:
+        notes.append(
+            f"{table.source} is over an hour old, so only the new scores are in the file. "
+            "Its other grades could have undone later changes."
+        )
+
+    lines = [table.header]
+    for row in table.rows:
+        cells = list(row.cells)
+        cells[column.index] = scores.get(row.line, cells[column.index])
+        if is_points_row(row):
+            cells[0] = "    Points Possible"
+        if whole or row.line in scores:
+            lines.append(cells)
+    lines = [[cells[index] for index in kept] for cells in lines]
+    content, suffix = _encode(sheet.format, lines, table.separator)
+    return Filled(content, list(rows), held, notes, suffix)
+
+
+def _closed(sheet: ClassList, column: GradeColumn, row: Row) -> str:
+    """Why this student's cell must stay as it is."""
+    current = fold(row.cells[column.index])
+    if current in _EXCUSED:
+        return "excused in the LMS"
+    if sheet.format == "canvas" and current == "na":
+        return "not assigned this work in Canvas"
+    can_change = "".join(row.cells[column.index + 2 : column.index + 3])
+    if sheet.format == "moodle_worksheet" and fold(can_change) in _NO:
+        return "the grade is locked or overridden in Moodle"
+    return ""
+
+
+def _usual_mark(sheet: ClassList) -> str:
+    marks = Counter(decimal_mark(cell) for row in sheet.table.rows for cell in row.cells)
+    return "," if marks[","] > marks["."] else "."
+
+
+def _digits(number: str) -> str:
+    whole, _, fraction = number.replace(",", ".").partition(".")
+    return f"{whole}.{fraction.rstrip('0')}"
+
+
+def _score(result: StudentResult, column: GradeColumn, mark: str = ".") -> str:
+    assert result.score is not None
+    scale = column.maximum / result.max_score if column.maximum and result.max_score else 1
+    # The nudge rounds an exact half up, as a teacher would: 8.125 becomes 8.13.
+    return f"{result.score * scale + 1e-9:.2f}".replace(".", mark)
+
+
+def _scale_notes(column: GradeColumn, ready: dict[str, StudentResult]) -> list[str]:
+    return [
+        f"Scores out of {ours:g} were scaled to the LMS's {column.maximum:g} points."
+        if column.maximum
+        else f"Scores are out of {ours:g}. Give the assignment {ours:g} points in the LMS."
+        for ours in sorted({result.max_score for result in ready.values()})
+        if ours != column.maximum
+    ]
+
+
+def _new_sheet(
+    format: str, title: str, ready: dict[str, StudentResult], people: dict[str, Person]
+) -> Filled:
+    """A sheet with only the students who have a score, since a blank cell can erase a grade."""
+    parsed = None if format == "moodle" else parse_title(format, title, 0)
+    if format == "moodle" or (format == "blackboard" and not parsed):
+        raise BetahatError(
+            f"{format.title()} takes grades only with ids of its own. "
+            f"Download {DOWNLOADS[format]} and give it as --template."
+        )
+    if format == "brightspace" and not parsed:
+        title += " Points Grade"
+    column = parsed or GradeColumn(0, title, title, "")
+    namesakes = Counter(fold(person.name) for person in people.values())
+    sent, held, records = [], {}, []
+    for id, result in ready.items():
+        person = people[id]
+        ids = person.lms_ids
+        login, number = ids.get(LOGIN, id), ids.get(NUMBER, "")
+        if format == "canvas":
+            if person.name and namesakes[fold(person.name)] > 1 and CANVAS not in ids:
+                # Canvas falls back on the name, and takes the first student who has it.
+                held[id] = "shares a name with a classmate, so it needs --template"
+                continue
+            record = {"Student": person.name or id, "ID": ids.get(CANVAS, "")}
+            record |= {"SIS User ID": number, "SIS Login ID": login, "Section": ""}
+        elif format == "brightspace" and all(NUMBER in people[id].lms_ids for id in ready):
+            record = {"OrgDefinedId": number}
+        else:
+            record = {"Username": login}
+        record[title] = _score(result, column)
+        records.append(record | ({"End-of-Line Indicator": "#"} if format == "brightspace" else {}))
+        sent.append(id)
+    lines = [list(records[0]), *(list(r.values()) for r in records)] if records else []
+    content, suffix = _encode(format, lines, ",")
+    return Filled(content, sent, held, _scale_notes(column, ready), suffix)
+
+
+def _encode(format: str, lines: list[list[str]], separator: str) -> tuple[bytes, str]:
+    """Write what the LMS reads, whatever a spreadsheet has made of the template since."""
+    if format == "blackboard" and separator == "\t":
+        return write_table(lines, separator="\t", quote_all=True).encode("utf-16"), ".xls"
+    separator = ";" if format == "canvas" and separator == ";" else ","
+    text = write_table(lines, separator=separator, quote_all=format == "blackboard")
+    return text.encode(), ".csv"
