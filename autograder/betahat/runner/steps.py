@@ -18,6 +18,8 @@ Event = dict[str, Any]
 MEGABYTE = 1 << 20
 MAX_VALUE_BYTES = 4 * MEGABYTE
 MAX_ERROR_CHARACTERS = 2000
+LOOK_EVERY = 0.05  # seconds; a step that ends sooner costs no look at its limits
+START_SECONDS = 120
 GRACE_SECONDS = 1.0  # between an interrupt and the kill
 
 

@@ -17,8 +17,10 @@ from betahat.runner.sandbox.signals import answer_signal_request
 from betahat.runner.scratch import DiskQuota, sizes
 from betahat.runner.steps import (
     GRACE_SECONDS,
+    LOOK_EVERY,
     MAX_ERROR_CHARACTERS,
     MAX_VALUE_BYTES,
+    START_SECONDS,
     Event,
     FaultKind,
     Outcome,
@@ -27,8 +29,6 @@ from betahat.runner.steps import (
 )
 from betahat.runner.usage import Snapshot, seconds_between
 
-LOOK_EVERY = 0.05  # seconds; a step that ends sooner costs no look at all
-START_SECONDS = 120
 # Not SIGINT, whose handler is the student's to change. The child acts on one only during steps of
 # that parity, so an interrupt that comes just too late cannot hit the next cell.
 INTERRUPTS = (signal.SIGUSR1, signal.SIGUSR2)

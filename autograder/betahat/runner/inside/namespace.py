@@ -1,9 +1,11 @@
-"""Reads from a student's namespace, whatever they have done to it."""
+"""Sets up a student's namespace, and reads from it whatever they have done to it."""
 
 import builtins
 import keyword
 import random
 import re
+import sys
+import warnings
 from json import JSONEncoder
 from typing import Any
 
@@ -40,3 +42,15 @@ def describe(error: BaseException) -> str:
 def seed_generators(seed: int) -> None:
     random.seed(seed)
     numpy.random.seed(seed % 2**32)
+
+
+def make_unattended(shell: Any) -> None:
+    """Have exit() stop its cell and not the shell, and have %pip install nothing."""
+    shell.ask_exit = sys.exit
+    warnings.filterwarnings("ignore", "To exit: use")
+    for installer in ("pip", "conda", "mamba", "micromamba", "uv"):
+        shell.register_magic_function(_install_nothing, "line", installer)
+
+
+def _install_nothing(line: str) -> None:
+    print("Packages cannot be installed during grading.")

@@ -22,6 +22,7 @@ from IPython.core.formatters import DisplayFormatter
 from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
+from betahat.runner.inside.namespace import make_unattended
 from betahat.runner.inside.outlet import Outlet, Stream
 from betahat.runner.steps import MAX_ERROR_CHARACTERS
 
@@ -97,9 +98,6 @@ class Shell(InteractiveShell):
     def enable_gui(self, gui: object = None) -> None:
         pass
 
-    def ask_exit(self) -> NoReturn:
-        raise SystemExit
-
     def system(self, cmd: str) -> None:  # type: ignore[override]
         """`!command`, without the terminal device that IPython would open for it."""
         if cmd.rstrip().endswith("&"):
@@ -166,8 +164,7 @@ def make_shell(outlet: Outlet) -> Shell:
     )
     shell.loop_runner = shell.run_in_loop
     shell.set_hook("show_in_pager", lambda *arguments, **options: None)
-    for installer in ("pip", "conda", "mamba", "micromamba", "uv"):
-        shell.register_magic_function(_install_nothing, "line", installer)
+    make_unattended(shell)
     transformers = shell.input_transformer_manager
     tokenize = transformers.do_token_transforms
     transformers.do_token_transforms = lambda lines: (
@@ -185,7 +182,3 @@ def _no_input(*arguments: object, **options: object) -> NoReturn:
     raise StdinNotImplementedError(
         "raw_input was called, but this frontend does not support input requests."
     )
-
-
-def _install_nothing(line: str) -> None:
-    print("Packages cannot be installed during grading.")
