@@ -2,8 +2,10 @@
 
 import base64
 import io
+import re
 from datetime import UTC, datetime
 from functools import cache
+from html import unescape
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -162,3 +164,9 @@ def _attempt(name, log_odds, random):
         return question(name, "unanswered", 0, expected=right)
     factor = 100 if usual and name == "r2" else float(random.lognormal(0, 1))
     return question(name, "wrong", 0, value=right * factor, expected=right)
+
+
+def words(html):
+    """What a reader sees of a page, on one line."""
+    body = re.sub(r"</?(?:span|code|a|em|strong|bdi)\b[^>]*>", "", html.partition("<body>")[2])
+    return " ".join(unescape(re.sub(r"<[^>]*>", " ", body)).split())

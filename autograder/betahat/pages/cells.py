@@ -6,26 +6,17 @@ from collections.abc import Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
 from betahat.notebooks import clean_html
-
-Cell = Mapping[str, Any]
-Notebook = Mapping[str, Any]
+from betahat.notebooks.inert import pictures
+from betahat.notebooks.parse import Cell, as_text
 
 LONGEST_OUTPUT = 4_000
 LONGEST_HTML = 100_000
 _ANSI = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
-_PICTURES = ("image/png", "image/jpeg", "image/gif")
 
 
 class Block(NamedTuple):
     kind: Literal["code", "test", "markdown", "html", "picture", "text", "error", "remark"]
     content: str
-
-
-def text_of(field: Any) -> str:
-    """A notebook stores text whole or as a list of lines."""
-    text = "".join(map(str, field)) if isinstance(field, list) else str(field)
-    # JSON can hold half a surrogate pair, which no file or sanitiser accepts.
-    return text.encode(errors="replace").decode()
 
 
 def grading(cell: Cell) -> Mapping[str, Any]:
@@ -41,33 +32,44 @@ def plain_output(output: Mapping[str, Any]) -> str:
     """All the text of an output, without terminal colours."""
     if output["output_type"] == "error":
         summary = f"{output.get('ename', 'Error')}: {output.get('evalue', '')}"
-        text = text_of("\n".join(map(str, output.get("traceback") or [summary])))
+        text = as_text("\n".join(map(str, output.get("traceback") or [summary])))
     else:
-        text = text_of(output.get("text") or output.get("data", {}).get("text/plain", ""))
+        text = as_text(output.get("text") or output.get("data", {}).get("text/plain", ""))
     return _ANSI.sub("", text)
 
 
 def source_block(cell: Cell, source: str) -> Block:
     if cell["cell_type"] == "code":
         return Block("test" if is_test(cell) else "code", source)
-    return Block("markdown" if cell["cell_type"] == "markdown" else "text", source)
+    if cell["cell_type"] != "markdown":
+        return Block("text", source)
+    for name, bundle in cell.get("attachments", {}).items():
+        # Only once, or a short cell could repeat a large picture without end.
+        source = source.replace(f"(attachment:{name})", f"({_picture(bundle)})", 1)
+    return Block("markdown", source)
 
 
 def output_blocks(output: Mapping[str, Any]) -> Iterator[Block]:
     """The richest form of an output that can be shown safely, if it has any."""
     data = output.get("data", {})
-    if picture := next((kind for kind in _PICTURES if kind in data), None):
-        yield Block("picture", f"data:{picture};base64,{text_of(data[picture])}")
+    if picture := _picture(data):
+        yield Block("picture", picture)
     elif "image/svg+xml" in data:
         # Inside <img>, a browser runs none of an SVG's scripts and follows none of its links.
-        drawing = base64.b64encode(text_of(data["image/svg+xml"]).encode()).decode()
+        drawing = base64.b64encode(as_text(data["image/svg+xml"]).encode()).decode()
         yield Block("picture", f"data:image/svg+xml;base64,{drawing}")
-    elif html := _cleaned(text_of(data.get("text/html", ""))):
+    elif html := _cleaned(as_text(data.get("text/html", ""))):
         yield Block("html", html)
     elif typeset := data.get("text/markdown") or data.get("text/latex"):
-        yield Block("markdown", text_of(typeset))
+        yield Block("markdown", as_text(typeset))
     elif text := plain_output(output).strip("\n"):
         yield Block("error" if output["output_type"] == "error" else "text", _abridged(text))
+
+
+def _picture(bundle: object) -> str:
+    for kind, encoded in pictures(bundle).items():
+        return f"data:{kind};base64,{''.join(encoded.split())}"
+    return ""
 
 
 def _cleaned(html: str) -> str:

@@ -8,8 +8,8 @@ Floats = NDArray[np.float64]
 
 FEWEST = 3
 FALSE_ALARM = 1e-3
-# In window widths. Near flanks follow a steep background; far ones measure a thin one.
-FLANKS = (2, 10, 50)
+WIDEST_FLANK = 0.5
+FLANK_SIZES = 5
 
 
 def densest(points: Floats, reach: float, targets: Floats | None = None) -> float | None:
@@ -26,11 +26,11 @@ def densest(points: Floats, reach: float, targets: Floats | None = None) -> floa
     low, high = centres - reach, centres + reach
     inside = count(low, high)
     # The busiest flank on either side sets the background, so an edge or a hump is no cluster.
-    background = np.full(len(centres), 1 / FLANKS[-1])
-    for widths in FLANKS:
-        span = 2 * reach * widths
+    # Near flanks follow a steep background; far ones measure a thin one.
+    background = np.full(len(centres), 2 * reach / WIDEST_FLANK)
+    for span in np.geomspace(4 * reach, WIDEST_FLANK, FLANK_SIZES):
         busier = np.maximum(count(low - span, low), count(high, high + span))
-        background = np.maximum(background, (busier + np.sqrt(busier)) / widths)
+        background = np.maximum(background, (busier + np.sqrt(busier)) * 2 * reach / span)
     # A window centred on a point gets that point for nothing.
     evidence = inside - 1 if targets is None else inside
     chance = gammainc(np.maximum(evidence, 1), background)  # P(Poisson count ≥ evidence)

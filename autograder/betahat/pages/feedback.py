@@ -7,10 +7,9 @@ from typing import Literal
 
 from markupsafe import Markup, escape
 
+from betahat.notebooks.parse import Cell, Notebook, as_text, grade_id
 from betahat.pages.cells import (
     Block,
-    Cell,
-    Notebook,
     grading,
     is_test,
     output_blocks,
@@ -86,7 +85,7 @@ class _Reader:
         self._cells = {name: notebook["cells"] for name, notebook in notebooks.items()}
         self._unreleased = unreleased
         self._named = {
-            (name, grading(cell).get("grade_id")): index
+            (name, grade_id(cell)): index
             for name, cells in self._cells.items()
             for index, cell in enumerate(cells)
         }
@@ -99,7 +98,7 @@ class _Reader:
         fresh = [index for index in places if (name, index) not in self._shown]
         earlier = [self._shown[name, index] for index in places if index not in fresh]
         title, prompt = self._title_and_prompt(question, fresh)
-        quotes_tests = self._unreleased.is_quoted_in(question.message)
+        quotes_tests = self._unreleased.is_given_away_by(question.message, name, places)
         entry = Entry(
             result=question,
             anchor=anchor,
@@ -125,7 +124,8 @@ class _Reader:
         index = self._nearby_prompt(name, places) if own_prompt is None else own_prompt
         if index is None:
             return escape(question.name), ""
-        prompt = self._unreleased.source(name, index, self._cells[name][index])
+        cell = self._cells[name][index]
+        prompt = source_block(cell, self._unreleased.source(name, index, cell)).content
         if own_prompt is not None and (heading := _HEADING.match(prompt)):
             return markdown(heading[1], inline=True), prompt[heading.end() :]
         return escape(question.name), prompt
@@ -151,7 +151,9 @@ class _Reader:
             return
         for output in cell.get("outputs", []):
             # A later cell can reach a hidden test through a traceback or IPython's history.
-            if self._unreleased.is_quoted_in(plain_output(output)):
+            rich = output.get("data", {}).items()
+            texts = [as_text(content) for kind, content in rich if kind.startswith("text/")]
+            if any(map(self._unreleased.is_quoted_in, [plain_output(output), *texts])):
                 yield Block("remark", _QUOTES_TESTS)
             else:
                 yield from output_blocks(output)

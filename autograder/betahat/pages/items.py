@@ -29,6 +29,10 @@ class Mistake:
     hint: str
     students: int
 
+    @property
+    def words(self) -> str:
+        return self.name.replace("_", " ")
+
 
 @dataclass(frozen=True)
 class Item:

@@ -13,11 +13,13 @@ import pygments
 from latex2mathml.converter import convert
 from markdown_it import MarkdownIt
 from markupsafe import Markup, escape
+from mdit_py_plugins.amsmath import amsmath_plugin
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 from pygments.formatters.html import HtmlFormatter
 from pygments.lexers.python import PythonLexer
 
 from betahat.notebooks import clean_html
+from betahat.notebooks.parse import as_text
 
 # Longer texts are shown plain: the parsers take more than linear time on some inputs.
 LONGEST_TYPESET = 20_000
@@ -33,10 +35,16 @@ _MATHML = nh3.Cleaner(
         "mspace": {"width"},
     },
 )
-# Formulas wait outside while the HTML is cleaned. A quotation mark cannot survive inside an
-# attribute, so a place holder that is still whole afterwards stands in running text.
-_HOLDER = f'{secrets.token_hex(8)}"'
-_HELD = re.compile(rf"{_HOLDER}(\d+);")
+# Browsers draw latex2mathml's bar as a speck, and x̄ must not pass for x̂ in this course.
+_ACCENTS = {
+    '<mo stretchy="true">&#x000AF;</mo></mover>': '<mo stretchy="false">–</mo></mover>',
+    "<mo>&#x0005E;</mo></mover>": '<mo stretchy="false">ˆ</mo></mover>',
+    "<mover>": '<mover accent="true">',
+}
+# Formulas and pictures wait outside while the HTML is cleaned. A quotation mark cannot survive
+# inside an attribute, so a place holder that is still whole afterwards stands in running text.
+_FORMULA, _PICTURE = (f'{secrets.token_hex(8)}"' for _ in range(2))
+_EMBEDDED = re.compile(r"!\[[^\]\n]{0,200}\]\((data:image/(?:png|jpeg);base64,[A-Za-z0-9+/=]+)\)")
 _LEXER = PythonLexer()
 _FORMATTER = HtmlFormatter(nowrap=True)
 
@@ -52,6 +60,8 @@ def _formula(latex: str, display: bool) -> str:
         mathml = convert(latex, display="block" if display else "inline")
     except Exception:  # its errors share no base class
         return as_typed
+    for drawn, accent in _ACCENTS.items():
+        mathml = mathml.replace(drawn, accent)
     # It copies \text{...} and \href{...} through unescaped.
     return _MATHML.clean(mathml)
 
@@ -59,26 +69,42 @@ def _formula(latex: str, display: bool) -> str:
 def _hold_formula(renderer: Any, tokens: Any, index: int, options: Any, held: Any) -> str:
     token = tokens[index]
     held["formulas"].append(_formula(token.content.strip(), token.type != "math_inline"))
-    return f"{_HOLDER}{len(held['formulas']) - 1};"
+    return f"{_FORMULA}{len(held['formulas']) - 1};"
 
 
 @cache
 def _parser() -> MarkdownIt:
     parser = MarkdownIt("commonmark").enable(["table", "strikethrough"])
     parser.use(dollarmath_plugin, allow_labels=False, allow_digits=False, double_inline=True)
-    for kind in ("math_inline", "math_inline_double", "math_block"):
+    parser.use(amsmath_plugin)
+    for kind in ("math_inline", "math_inline_double", "math_block", "amsmath"):
         parser.add_render_rule(kind, _hold_formula)
+    parser.add_render_rule("image", lambda *_: "<em>(a picture that is not in the notebook)</em>")
     return parser
 
 
+def _put_back(html: str, holder: str, held: list[str]) -> str:
+    return re.sub(rf"{holder}(\d+);", lambda place: held[int(place[1])], html)
+
+
 @lru_cache(maxsize=512)
-def markdown(text: str, inline: bool = False) -> Markup:
-    if len(text) > LONGEST_TYPESET:
-        return Markup("<pre>{}</pre>").format(text)
+def _typeset(text: str, inline: bool) -> str:
     formulas: list[str] = []
     render = _parser().renderInline if inline else _parser().render
-    html = clean_html(render(text, {"formulas": formulas}))
-    return Markup(_HELD.sub(lambda place: formulas[int(place[1])], html))
+    return _put_back(clean_html(render(text, {"formulas": formulas})), _FORMULA, formulas)
+
+
+def markdown(text: str, inline: bool = False) -> Markup:
+    pictures: list[str] = []
+
+    def hold(picture: re.Match[str]) -> str:
+        pictures.append(f'<img class="figure" alt="A picture in the text" src="{picture[1]}">')
+        return f"{_PICTURE}{len(pictures) - 1};"
+
+    short = _EMBEDDED.sub(hold, as_text(text))
+    if len(short) > LONGEST_TYPESET:
+        return Markup("<pre>{}</pre>").format(text)
+    return Markup(_put_back(_typeset(short, inline), _PICTURE, pictures))
 
 
 @lru_cache(maxsize=512)

@@ -6,14 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from betahat.pages.items import Item, Totals, analyse_items, comparable_totals
+from betahat.pages.items import Totals, analyse_items, comparable_totals
 from betahat.pages.patterns import find_patterns
+from betahat.pages.reteach import RETEACH_FROM, to_reteach
 from betahat.pages.stories import FEWEST_PER_STORY, LEVEL, compare_stories
 from betahat.pages.templating import render
 from betahat.results import StudentResult
 
-RETEACH_FROM = 0.15  # the share of students who lost marks on a question
-MOST_TO_RETEACH = 4
 BINS = 10
 
 
@@ -39,6 +38,7 @@ def report_page(
     graded = [student for student in results if student.status == "graded"]
     totals = comparable_totals(graded)
     items = analyse_items(graded, totals)
+    patterns = find_patterns(graded)
     mistakes = [(item, mistake) for item in items for mistake in item.mistakes]
     return render(
         "report.html",
@@ -49,27 +49,16 @@ def report_page(
         distribution=_distribution(totals),
         items=items,
         several_notebooks=len({item.notebook for item in items} - {""}) > 1,
-        reteach=_to_reteach(items),
+        reteach=to_reteach(items, patterns),
         reteach_from=RETEACH_FROM,
         mistakes=sorted(mistakes, key=lambda pair: -pair[1].students),
-        patterns=find_patterns(graded),
+        patterns=patterns,
         comparison=compare_stories([student.story for student in graded], totals.scores),
         fewest_per_story=FEWEST_PER_STORY,
         level=LEVEL,
         illustration=illustration,
         plot=base64.b64encode(illustration.png).decode() if illustration else "",
     )
-
-
-def _to_reteach(items: list[Item]) -> list[Item]:
-    """The questions on which the most students lost marks."""
-    hard = [
-        item
-        for item in items
-        if item.lost and not item.void and item.lost / item.marked >= RETEACH_FROM
-    ]
-    # By head count, so that the first two essays marked do not top the list.
-    return sorted(hard, key=lambda item: (-item.lost, item.share_earned or 0))[:MOST_TO_RETEACH]
 
 
 def _distribution(totals: Totals) -> Distribution | None:

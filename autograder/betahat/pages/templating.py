@@ -5,6 +5,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from betahat.notebooks.parse import as_text
 from betahat.pages import markup, wording
 
 
@@ -34,6 +35,4 @@ def _environment() -> Environment:
 
 
 def render(template: str, **context: Any) -> str:
-    page = _environment().get_template(template).render(context)
-    # Half a surrogate pair in a student's text would make the page impossible to save.
-    return page.encode(errors="replace").decode()
+    return as_text(_environment().get_template(template).render(context))

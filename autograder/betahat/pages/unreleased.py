@@ -3,7 +3,8 @@
 import re
 from collections.abc import Mapping
 
-from betahat.pages.cells import Cell, Notebook, grading, text_of
+from betahat.notebooks.parse import Cell, Notebook, as_text, grade_id
+from betahat.pages.cells import grading
 
 # nbgrader's default delimiters. A region left open runs to the end of its cell.
 _REGION = re.compile(
@@ -20,6 +21,7 @@ class Unreleased:
         self, notebooks: Mapping[str, Notebook], released: Mapping[str, Notebook] | None
     ) -> None:
         self._public: dict[tuple[str, int], str] = {}
+        self._errors: dict[tuple[str, int], list[str]] = {}
         self._lines: set[str] = set()
         for name, notebook in notebooks.items():
             given = None if released is None else _sources(released.get(name, {"cells": []}))
@@ -28,14 +30,16 @@ class Unreleased:
                     self._compare((name, index), cell, given)
 
     def _compare(self, place: tuple[str, int], cell: Cell, given: dict[str, str] | None) -> None:
-        source = text_of(cell["source"])
+        source = as_text(cell["source"])
         public = source
         if given is not None:
-            public = given.get(grading(cell).get("grade_id", ""), "")
+            public = given.get(grade_id(cell), "")
         if "BEGIN " in public:
             public = _REGION.sub("", public)
         if public.strip() != source.strip():
             self._public[place] = public.strip("\n")
+            errors = (as_text(output.get("evalue")).strip() for output in cell.get("outputs", []))
+            self._errors[place] = [error.splitlines()[0][:40] for error in errors if error]
             self._lines |= _telling_lines(source) - _telling_lines(public)
 
     def hides_part_of(self, notebook: str, index: int) -> bool:
@@ -43,18 +47,19 @@ class Unreleased:
 
     def source(self, notebook: str, index: int, cell: Cell) -> str:
         """As much of the cell as the student may read."""
-        return self._public.get((notebook, index), text_of(cell["source"]))
+        return self._public.get((notebook, index), as_text(cell["source"]))
 
     def is_quoted_in(self, text: str) -> bool:
         return any(line in text for line in self._lines)
 
+    def is_given_away_by(self, message: str, notebook: str, places: list[int]) -> bool:
+        """Whether a hint quotes a hidden test, or the error that one raised."""
+        errors = (error for index in places for error in self._errors.get((notebook, index), []))
+        return self.is_quoted_in(message) or any(error in message for error in errors)
+
 
 def _sources(notebook: Notebook) -> dict[str, str]:
-    return {
-        grade_id: text_of(cell["source"])
-        for cell in notebook["cells"]
-        if (grade_id := grading(cell).get("grade_id"))
-    }
+    return {grade_id(cell): as_text(cell["source"]) for cell in notebook["cells"]}
 
 
 def _telling_lines(source: str) -> set[str]:
