@@ -1,9 +1,10 @@
+import json
 import sys
 
 import pytest
 
 from betahat.adapter import written_files
-from betahat.adapter.written_files import WATCH_FOLDER, apply_changes, changes_expression
+from betahat.adapter.written_files import WATCH_FOLDER, apply_changes, report_expressions
 
 
 @pytest.fixture
@@ -12,7 +13,8 @@ def report(tmp_path, monkeypatch):
     folder = tmp_path / "run"
     folder.mkdir()
     monkeypatch.chdir(folder)
-    monkeypatch.setattr(sys, "betahat_changed_files", None, raising=False)
+    for name in ("betahat_make_report", "betahat_report"):
+        monkeypatch.setattr(sys, name, None, raising=False)
     exec(WATCH_FOLDER, {})
     monkeypatch.chdir(tmp_path)
 
@@ -20,7 +22,7 @@ def report(tmp_path, monkeypatch):
         for name, content in after.items():
             (folder / name).parent.mkdir(exist_ok=True)
             (folder / name).write_bytes(content)
-        return eval(changes_expression(before))
+        return {name: eval(source) for name, source in report_expressions(before).items()}
 
     return changes
 
@@ -29,7 +31,7 @@ def test_new_changed_and_deleted_files_are_carried(report):
     before = {"same": b"1", "changed": b"2", "deleted": b"3", ".settings": b"4"}
     after = {"same": b"1", "changed": b"\xff", "out/new": b"", ".settings": b"4"}
     changes = report(before, after)
-    assert changes.keys() == {"changed", "deleted", "out/new"}
+    assert json.loads(changes["part0"]).keys() == {"changed", "deleted", "out/new"}
     assert apply_changes(before, changes) == after
 
 
@@ -42,4 +44,9 @@ def test_too_much_is_refused(report, monkeypatch):
     "changes", [None, {"../up": None}, {"/top": None}, {"a": 1}, {"a": "YQ=="}]
 )
 def test_a_report_that_makes_no_sense_is_refused(changes):
-    assert apply_changes({}, changes) is None
+    assert apply_changes({}, {"part0": json.dumps(changes)}) is None
+
+
+def test_a_report_that_does_not_fit_is_not_half_applied(report, monkeypatch):
+    monkeypatch.setattr(written_files, "_PART_CHARACTERS", 1)
+    assert apply_changes({}, report({}, {"a": b"1", "b": b"2"})) is None

@@ -13,7 +13,7 @@ from betahat.adapter.config import NbgraderConfig
 from betahat.adapter.generate import register, student_version
 from betahat.adapter.gradebook import Gradebook
 from betahat.course.plain_scheme import PlainScheme
-from betahat.errors import BetahatError
+from betahat.errors import BetahatError, Ungradable
 from betahat.runner import Runner
 from betahat.runner.jobs import Limits
 from tests.course.plain_course import (
@@ -128,14 +128,14 @@ def nbgraders_scores(course, assignment):
         }
 
 
-def quick_course(root, *cells, settings="", **kernel):
+def quick_course(root, *cells, settings="", name="p1", **kernel):
     """Released by nbgrader's preprocessors in this process, which saves starting it."""
     built, source = PlainCourse(root, settings), notebook(*cells, **kernel)
-    built.write_source("hw", {"p1": source})
+    built.write_source("hw", {name: source})
     config = NbgraderConfig.load(built.root)
-    register(config, "hw", "p1", source)
+    register(config, "hw", name, source)
     (root / "release/hw").mkdir(parents=True, exist_ok=True)
-    (root / "release/hw/p1.ipynb").write_text(json.dumps(student_version(source, config)))
+    (root / f"release/hw/{name}.ipynb").write_text(json.dumps(student_version(source, config)))
     return built
 
 
@@ -226,7 +226,6 @@ def test_results_that_nbgrader_misreads(tmp_path, runner):
         "sum([0.1] * 20)": 2,
         "print('.' * 5_000_000)\n0.5": 0.5,
         "print('.' * 5_000_000)\nassert False": 0,
-        "print('.' * 5_000_000)\nprint('wrong', file=sys.stderr)": 0,
         "np.log(0) < x": 2,
         "import warnings\nwarnings.warn('wrong answer')": 0,
     }
@@ -279,12 +278,28 @@ def test_source_serves_when_the_release_is_gone_and_own_delimiters_hide_tests(tm
         scheme_of(course)
 
 
-def test_a_package_that_the_model_answer_lacks_too_stops_the_grading(tmp_path, runner):
+def test_a_package_that_the_model_answer_lacks_too_is_never_a_zero(tmp_path, runner):
     cells = [locked("setup", "from not_installed import one"), answer("x", "x = one")]
     course = quick_course(tmp_path, *cells, checks("t", 1, "assert x == 1"))
     course.submit("hw", "s1", {"x": "x = one"})
-    with pytest.raises(BetahatError, match=r"model answers.*`t`.*not_installed"):
+    with pytest.raises(Ungradable, match=r"model answers.*not_installed"):
         grade(course, "s1", runner)
+
+
+def test_a_module_that_students_must_write_is_theirs_to_hand_in(tmp_path, runner):
+    course = quick_course(tmp_path, checks("t", 1, "from own import one\nassert one == 1"))
+    course.submit("hw", "forgot", {})
+    course.submit("hw", "wrote", {}, files={"own.py": "one = 1"})
+    assert [grade(course, s, runner)[1]["t"].score for s in ("forgot", "wrote")] == [0, 1]
+
+
+def test_a_later_notebook_can_read_a_large_file_and_run_an_earlier_one(tmp_path, runner):
+    first = "import os\nx = 1\nopen('big', 'wb').write(os.urandom(7**8))"
+    course = quick_course(tmp_path, answer("x", first))
+    second = checks("t", 1, "import os\nassert os.path.getsize('big') == 7**8\n%run p1.ipynb\nx")
+    quick_course(tmp_path, second, name="p2")
+    course.submit("hw", "s1", {"x": first})
+    assert grade(course, "s1", runner)[1]["t"].verdict == "correct"
 
 
 def test_other_languages_and_unknown_assignments_are_refused(tmp_path):

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
+from typing import Literal
 
 from betahat.adapter.autograde_settings import AutogradeSettings
 from betahat.adapter.config import NbgraderConfig
@@ -14,12 +15,17 @@ from betahat.errors import BetahatError, Ungradable
 from betahat.notebooks import Notebook, Reference, parse_notebook
 from betahat.notebooks.parse import grade_id
 
+_HIDDEN_REGIONS = (
+    ("ClearHiddenTests", "test", "HIDDEN TESTS"),
+    ("ClearMarkScheme", "mark_scheme", "MARK SCHEME"),
+)
+
 
 @dataclass(frozen=True)
 class Question:
     name: str
     points: float
-    kind: str  # "test", "manual" or "task"
+    kind: Literal["test", "manual", "task"]
     answers: tuple[str, ...]  # the answer cells that it marks
 
 
@@ -27,7 +33,24 @@ class Question:
 class PlainNotebook:
     reference: Reference  # as released, but with the hidden tests
     questions: Sequence[Question]
-    model_answers: Mapping[str, str]  # by grade_id; empty without the source notebook
+    model: Notebook | None  # the reference with the model answers, if source/ has them all
+
+    @property
+    def tests(self) -> set[str]:
+        return {question.name for question in self.questions if question.kind == "test"}
+
+    def has_hidden_part(self, name: str) -> bool:
+        slot = self.reference.by_name.get(name)
+        return slot is not None and slot.is_fixed and slot.shown != slot.source.strip()
+
+    def without_hidden_tests(self, executed: Notebook) -> Notebook:
+        cells = [dict(cell) for cell in executed["cells"]]
+        for cell in cells:
+            if self.has_hidden_part(grade_id(cell)):
+                cell["source"] = self.reference.by_name[grade_id(cell)].shown
+                if "outputs" in cell:
+                    cell["outputs"] = []  # tracebacks and printed lines would give it away
+        return executed | {"cells": cells}
 
 
 @dataclass(frozen=True)
@@ -92,9 +115,18 @@ def _rebuild(
     metadata = layout["metadata"] | ({"kernelspec": master.kernelspec} if master.kernelspec else {})
     notebook = layout | {"cells": cells, "metadata": metadata}
     reference = Reference(notebook, name, answers_are_variables=False)
+    return PlainNotebook(reference, list(_questions(reference, master)), _model(reference, source))
+
+
+def _model(reference: Reference, source: Notebook | None) -> Notebook | None:
     written = {grade_id(cell): cell["source"] for cell in source["cells"]} if source else {}
-    model = {slot.name: written[slot.name] for slot in reference.solutions if slot.name in written}
-    return PlainNotebook(reference, list(_questions(reference, master)), model)
+    if any(slot.name not in written for slot in reference.solutions):
+        return None
+    cells = [
+        slot.cell | {"source": written[slot.name]} if slot.is_solution else slot.cell
+        for slot in reference.slots
+    ]
+    return reference.notebook | {"cells": cells}
 
 
 def _questions(reference: Reference, master: MasterNotebook) -> Iterator[Question]:
@@ -132,10 +164,11 @@ def _require_python(config: NbgraderConfig, name: str, master: MasterNotebook) -
 
 
 def _with_stock_delimiters(config: NbgraderConfig, source: str) -> str:
-    """Hidden tests must be known for what they are, whatever a course calls them."""
-    for edge in ("begin", "end"):
-        if own := config.setting(["ClearHiddenTests"], f"{edge}_test_delimeter"):
-            source = source.replace(own, f"{edge.upper()} HIDDEN TESTS")
+    """Hidden regions must be known for what they are, whatever a course calls them."""
+    for section, kind, words in _HIDDEN_REGIONS:
+        for edge in ("begin", "end"):
+            if own := config.setting([section], f"{edge}_{kind}_delimeter"):
+                source = source.replace(own, f"{edge.upper()} {words}")
     return source
 
 

@@ -41,8 +41,7 @@ def mark_question(
         return result("partial", score, "The tests gave part of the points."), flag
     if seen["blank"]:
         return result("unanswered", 0.0, "No response."), flag
-    slot = notebook.reference.by_name[question.name]
-    return result("wrong", 0.0, _failure(outcome, slot.shown != slot.source.strip())), flag
+    return result("wrong", 0.0, _failure(outcome, notebook.has_hidden_part(question.name))), flag
 
 
 def _failure(outcome: Outcome, has_hidden_tests: bool) -> str:

@@ -13,26 +13,25 @@ from betahat.adapter.config import NbgraderConfig
 from betahat.adapter.plain_assignment import PlainAssignment, PlainNotebook
 from betahat.adapter.plain_marking import mark_question
 from betahat.adapter.preload import installed_imports
+from betahat.adapter.surroundings import is_students_to_supply, surroundings_errors
 from betahat.course.scheme import Marks, Run
-from betahat.errors import BetahatError, Ungradable
+from betahat.errors import Ungradable
 from betahat.notebooks import Notebook, Repaired, find_notebooks, make_inert, repair
 from betahat.notebooks.parse import grade_id
 from betahat.runner import Runner
 from betahat.runner.jobs import Cell, CellResult, Job
 
 EVIDENCE_VERSION = 1
-# Errors that may say more about where a notebook is run than about the student's work.
-_SURROUNDINGS = re.compile(
-    r"(ModuleNotFound|Import|Permission|FileNotFound|OS|URL|Connection|Lookup|Memory)Error:"
-)
+Results = dict[str, dict[int, CellResult]]  # by notebook, then by cell index
 
 
 class PlainScheme:
     def __init__(self, config: NbgraderConfig, assignment: str) -> None:
+        self._config, self._name = config, assignment
         self._assignment = PlainAssignment.load(config, assignment)
         self._notebooks = self._assignment.notebooks
         self._rehearsing = threading.Lock()
-        self._rehearsal_problem: str | None = None  # "" once it has gone well
+        self._model_errors: dict[str, str] | None = None
 
     @property
     def max_score(self) -> float:
@@ -40,13 +39,8 @@ class PlainScheme:
 
     @property
     def preload(self) -> Sequence[str]:
-        sources = [
-            source
-            for notebook in self._notebooks.values()
-            for slot in notebook.reference.slots
-            if slot.kind == "code"
-            for source in (slot.source, notebook.model_answers.get(slot.name, ""))
-        ]
+        notebooks = (n.model or n.reference.notebook for n in self._notebooks.values())
+        sources = (c["source"] for n in notebooks for c in n["cells"] if c["cell_type"] == "code")
         return installed_imports(sources, self._assignment.files)
 
     def run_fingerprint(self, student: str) -> str:
@@ -72,8 +66,7 @@ class PlainScheme:
         results = self._execute(
             {n: r.notebook for n, r in repairs.items()}, beside | copies, runner
         )
-        if any(_surroundings_error(cells) for cells in results.values()):
-            self._rehearse(runner)
+        self._check_surroundings(results, runner)
         evidence, executed = {}, {}
         notes = [f"`{name}.ipynb` was not handed in." for name in self._notebooks.keys() - found]
         notes.sort()
@@ -101,16 +94,7 @@ class PlainScheme:
 
     def without_hidden_tests(self, name: str, executed: Notebook) -> Notebook:
         """A notebook from `run` as its student may see it. The cells keep their indexes."""
-        cells = []
-        for cell in executed["cells"]:
-            slot = self._notebooks[name].reference.by_name.get(grade_id(cell))
-            if slot and slot.is_fixed and slot.shown != slot.source.strip():
-                # Tracebacks and printed lines would give the hidden part away.
-                cell = (
-                    cell | {"source": slot.shown} | ({"outputs": []} if "outputs" in cell else {})
-                )
-            cells.append(cell)
-        return executed | {"cells": cells}
+        return self._notebooks[name].without_hidden_tests(executed)
 
     @cached_property
     def _run_fingerprint(self) -> str:
@@ -126,15 +110,15 @@ class PlainScheme:
 
     def _execute(
         self, notebooks: Mapping[str, Notebook], files: Mapping[str, bytes], runner: Runner
-    ) -> dict[str, dict[int, CellResult]]:
-        """Run the notebooks in turn, each on the files that the one before left. By cell index."""
+    ) -> Results:
+        """Run the notebooks in turn, each on the files that the one before left."""
         results, uncarried = {}, None
         for position, (name, notebook) in enumerate(notebooks.items(), 1):
             cells = self._cells_to_run(self._notebooks[name], notebook)
             prelude, closing = scoring.BRACKET_WARNINGS, []
             if position < len(notebooks):
                 prelude += written_files.WATCH_FOLDER
-                closing = [Cell("pass", {"files": written_files.changes_expression(files)})]
+                closing = [Cell("pass", written_files.report_expressions(files))]
             job = Job(
                 [*cells.values(), *closing],
                 files,
@@ -149,12 +133,12 @@ class PlainScheme:
                     f"`{name}.ipynb`, which may have failed for want of them."
                 )
             if closing:
-                after = written_files.apply_changes(files, ran[-1].values.get("files"))
+                after = written_files.apply_changes(files, ran[-1].values)
                 files, uncarried = (files, name) if after is None else (after, uncarried)
         return results
 
     def _cells_to_run(self, plain: PlainNotebook, notebook: Notebook) -> dict[int, Cell]:
-        tests = {question.name for question in plain.questions if question.kind == "test"}
+        tests = plain.tests
         return {
             index: Cell(cell["source"], withheld=grade_id(cell) in tests)
             for index, cell in enumerate(notebook["cells"])
@@ -168,7 +152,7 @@ class PlainScheme:
         """The evidence for each question, and the notebook with its outputs."""
         cells = [dict(cell) for cell in repaired.notebook["cells"]]
         ignore = self._assignment.settings.ignore_stderr
-        tests = {q.name for q in plain.questions if q.kind == "test"}
+        tests = plain.tests
         for count, (index, result) in enumerate(results.items(), 1):
             cell = cells[index]
             # A test that itself calls `warn` means the warning as a failure.
@@ -192,36 +176,36 @@ class PlainScheme:
             evidence[question.name] = seen
         return evidence, repaired.notebook | {"cells": cells}
 
-    def _rehearse(self, runner: Runner) -> None:
-        """Stop if even the model answers fail here: every student would lose those marks."""
+    def _check_surroundings(self, results: Results, runner: Runner) -> None:
+        """An error that fails the model answers too is not the student's fault."""
+        errors = surroundings_errors(r.error for ran in results.values() for r in ran.values())
+        if not errors:
+            return
         with self._rehearsing:
-            if self._rehearsal_problem is None:
-                self._rehearsal_problem = self._run_model_answers(runner)
-        if self._rehearsal_problem:
-            raise BetahatError(self._rehearsal_problem)
+            if self._model_errors is None:
+                self._model_errors = self._rehearse(runner)
+        if shared := sorted(errors.keys() & self._model_errors.keys()):
+            raise Ungradable(
+                f"The model answers fail their own tests here: {self._model_errors[shared[0]]}. "
+                "A run has no network, and sees only the assignment's own files and the packages "
+                "installed beside betahat."
+            )
 
-    def _run_model_answers(self, runner: Runner) -> str:
-        models = {}
-        for name, plain in self._notebooks.items():
-            cells = [
-                slot.cell | {"source": plain.model_answers.get(slot.name, slot.source)}
-                for slot in plain.reference.slots
-            ]
-            if len(plain.model_answers) == len(plain.reference.solutions):
-                models[name] = plain.reference.notebook | {"cells": cells}
+    def _rehearse(self, runner: Runner) -> dict[str, str]:
+        models = {name: n.model for name, n in self._notebooks.items() if n.model}
         copies = {f"{name}.ipynb": json.dumps(model).encode() for name, model in models.items()}
-        for name, ran in self._execute(
-            models, {**self._assignment.files, **copies}, runner
-        ).items():
-            slots = self._notebooks[name].reference.slots
-            failed = [slots[i].name for i in ran if slots[i].role == "test" and ran[i].error]
-            if failed and (cause := _surroundings_error(ran)):
-                return (
-                    f"The model answers in {name}.ipynb fail the test `{failed[0]}` here, so "
-                    f"students would too. {cause}\nA run has no network. It sees the files of the "
-                    "assignment's own source folder and the packages installed beside betahat."
-                )
-        return ""
+        results = self._execute(models, {**self._assignment.files, **copies}, runner)
+        students = self._config.students_with("submitted", self._name)
+        folders = [self._config.folder("submitted", self._name, student) for student in students]
+        return surroundings_errors(
+            result.error
+            for name, ran in results.items()
+            if any(
+                ran[i].error for i in ran if self._notebooks[name].reference.slots[i].role == "test"
+            )
+            for result in ran.values()
+            if not is_students_to_supply(result.error, folders)
+        )
 
 
 def _outcome(result: CellResult, outputs: Sequence[scoring.Output]) -> scoring.Outcome:
@@ -230,10 +214,6 @@ def _outcome(result: CellResult, outputs: Sequence[scoring.Output]) -> scoring.O
     if result.error:
         return scoring.Outcome("error", result.error[:1000])
     return scoring.read_outcome(outputs)
-
-
-def _surroundings_error(results: Mapping[int, CellResult]) -> str | None:
-    return next((r.error for r in results.values() if _SURROUNDINGS.match(r.error or "")), None)
 
 
 def _fault_notes(notebook: Notebook, results: Mapping[int, CellResult]) -> list[str]:
