@@ -164,6 +164,17 @@ def test_prices_and_broken_formulas_stay_readable():
     assert "Take x^{2}^{3}, from $5 to $10." in text
 
 
+def test_macros_are_not_expanded():
+    formula = r"\def\a{xx}\newcommand{\b}{\a\a}\b"
+    assert formula in words(page_of_cells(cell(f"${formula}$", "markdown")))
+
+
+def test_a_cell_with_endless_outputs_shows_the_first():
+    text = words(page_of_cells(cell("go()", outputs=[printed("again")] * 1000)))
+    assert text.count("again") == 50
+    assert "Only the first 50 outputs" in text
+
+
 def test_a_flood_of_output_keeps_its_two_ends():
     html = page_of_cells(cell("go()", outputs=[printed("first " + "x" * 10**6 + " last")]))
     assert len(html) < 30_000

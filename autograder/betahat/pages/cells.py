@@ -9,6 +9,7 @@ from betahat.notebooks import clean_html
 from betahat.notebooks.inert import pictures
 from betahat.notebooks.parse import Cell, as_text
 
+MOST_OUTPUTS = 50  # of one cell
 LONGEST_OUTPUT = 4_000
 LONGEST_HTML = 100_000
 _ANSI = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")

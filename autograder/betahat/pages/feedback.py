@@ -9,6 +9,7 @@ from markupsafe import Markup, escape
 
 from betahat.notebooks.parse import Cell, Notebook, as_text, grade_id
 from betahat.pages.cells import (
+    MOST_OUTPUTS,
     Block,
     grading,
     is_test,
@@ -149,7 +150,8 @@ class _Reader:
         if self._unreleased.hides_part_of(notebook, index):
             yield _HIDDEN_TESTS
             return
-        for output in cell.get("outputs", []):
+        outputs = cell.get("outputs", [])
+        for output in outputs[:MOST_OUTPUTS]:
             # A later cell can reach a hidden test through a traceback or IPython's history.
             rich = output.get("data", {}).items()
             texts = [as_text(content) for kind, content in rich if kind.startswith("text/")]
@@ -157,6 +159,8 @@ class _Reader:
                 yield Block("remark", _QUOTES_TESTS)
             else:
                 yield from output_blocks(output)
+        if len(outputs) > MOST_OUTPUTS:
+            yield Block("remark", f"Only the first {MOST_OUTPUTS} outputs of this cell are shown.")
 
 
 def _is_task(cell: Cell) -> bool:

@@ -24,6 +24,8 @@ from betahat.notebooks.parse import as_text
 # Longer texts are shown plain: the parsers take more than linear time on some inputs.
 LONGEST_TYPESET = 20_000
 LONGEST_FORMULA = 2_000
+# Thirty macros that each use the last one twice expand to a billion symbols.
+_MACRO = re.compile(r"\\(?:def|newcommand|newenvironment)")
 
 _MATHML = nh3.Cleaner(
     tags={"math", "mrow", "mi", "mn", "mo", "mtext", "mspace", "mstyle", "mfrac", "msqrt", "mroot"}
@@ -52,7 +54,7 @@ _FORMATTER = HtmlFormatter(nowrap=True)
 @lru_cache(maxsize=1024)
 def _formula(latex: str, display: bool) -> str:
     as_typed = f"<code>{escape(latex)}</code>"
-    if len(latex) > LONGEST_FORMULA:
+    if len(latex) > LONGEST_FORMULA or _MACRO.search(latex):
         return as_typed
     # latex2mathml knows this layout only under its other name.
     latex = latex.replace("{aligned}", "{align*}")
