@@ -1,0 +1,5 @@
+"""The worksheet.py of a handout: the student's story, given values and self-check."""
+
+from betahat.worksheet.files import grading_worksheet_file, worksheet_file
+
+__all__ = ["grading_worksheet_file", "worksheet_file"]

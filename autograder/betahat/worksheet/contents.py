@@ -1,0 +1,127 @@
+"""Decides what a student's self-check may know."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from betahat.marking.workings import Workings
+from betahat.questions.assignment import Assignment
+from betahat.questions.key import Key
+from betahat.questions.question import Formula, Mistake, Question
+from betahat.worksheet.student.packing import can_pack
+from betahat.worksheet.student.sheet import Item, Scope, Sheet, Slip, Values, fingerprint
+
+_DATA = frozenset({"data", "x", "y"})
+
+
+def sheet_for(key: Key, notebook: Mapping[str, Any]) -> Sheet:
+    assignment = key.assignment
+    secret = _secrets(key)
+    moving = _derived(assignment, _DATA | _truths(key))
+    rests_on: dict[str, set[str]] = {}
+    items = []
+    for question in assignment.questions.values():
+        scope = _scope(question, assignment.exam, secret)
+        # A repeated slip keeps its marks, so its inputs matter as much as a right method's.
+        repeats = [f for m in question.mistakes if m.same_slip_as for f in m.formulas]
+        used = _parameters([*question.formulas, *repeats]) & rests_on.keys()
+        rests_on[question.name] = used.union(*(rests_on[name] for name in used))
+        earlier = [name for name in rests_on if name in rests_on[question.name]]
+        in_full = scope == "value"
+        items.append(
+            Item(
+                name=question.name,
+                scope=scope,
+                kind=question.kind if can_pack(question.kind) else None,
+                recipe=dict(question.kind.recipe()),
+                tolerance=question.tolerance,
+                must_move=question.must_move and question.name in moving,
+                by_hand=question.by_hand,
+                rests_on=earlier if in_full else [],
+                slips=[_slip(assignment, mistake) for mistake in question.mistakes if in_full],
+            )
+        )
+    provided = [
+        fingerprint("".join(cell["source"]))
+        for cell in notebook["cells"]
+        if cell["cell_type"] == "code" and not cell["metadata"].get("nbgrader", {}).get("solution")
+    ]
+    return Sheet(items, provided, assignment.exam)
+
+
+def held_values(key: Key, sheet: Sheet) -> dict[str, Values]:
+    secret = _secrets(key)
+    held = {}
+    for item in sheet.items:
+        if item.scope == "value":
+            held[item.name] = _values(key, key.assignment.questions[item.name], secret)
+        elif item.kind is not None and item.name in key.right:
+            held[item.name] = Values(_shape_only(key.right[item.name]), [], [])
+    return held
+
+
+def _scope(question: Question, exam: bool, secret: set[str]) -> Scope:
+    if question.void:
+        return "withdrawn"
+    if question.written:
+        return "written"
+    if not question.kind.computed:
+        return "choice"
+    return "format" if exam or question.name in secret or not can_pack(question.kind) else "value"
+
+
+def _values(key: Key, question: Question, secret: set[str]) -> Values:
+    kind, right = question.kind, key.right[question.name]
+    accepted = [right]
+    for candidate in Workings(key).rounded(question):
+        if not any(kind.resembles(candidate.value, v, question.tolerance) for v in accepted):
+            accepted.append(candidate.value)
+    mistaken = [
+        (index, value)
+        for index, mistake in enumerate(question.mistakes)
+        for formula in mistake.formulas
+        if secret.isdisjoint(formula.parameters)
+        and (value := key.expected(question, formula)) is not None
+        # A table of every pair would outweigh the rest of the file; its shape gives it away.
+        and np.ndim(value) < 2
+    ]
+    return Values(right, accepted[1:], mistaken)
+
+
+def _slip(assignment: Assignment, mistake: Mistake) -> Slip:
+    repeats = [
+        (question.name, earlier.name)
+        for question in (assignment.questions.values() if mistake.same_slip_as else ())
+        for earlier in question.mistakes
+        if earlier is mistake.same_slip_as
+    ]
+    return Slip(mistake.name, mistake.hint, repeats[0] if repeats else None)
+
+
+def _truths(key: Key) -> set[str]:
+    return set(key.dataset.truth) - set(key.dataset.given) - _DATA - {"n"}
+
+
+def _secrets(key: Key) -> set[str]:
+    """The simulator's parameters, the choices, and every right value worked from them."""
+    choices = {q.name for q in key.assignment.automatic if not q.kind.computed}
+    return _derived(key.assignment, _truths(key) | choices)
+
+
+def _derived(assignment: Assignment, sources: Iterable[str]) -> set[str]:
+    names = set(sources)
+    for question in assignment.automatic:
+        if not names.isdisjoint(question.formulas[0].parameters):
+            names.add(question.name)
+    return names
+
+
+def _parameters(formulas: Iterable[Formula]) -> set[str]:
+    return {name for formula in formulas for name in formula.parameters}
+
+
+def _shape_only(right: Any) -> Any:
+    if isinstance(right, dict):
+        return {part: _shape_only(value) for part, value in right.items()}
+    return np.zeros(np.shape(right)) if isinstance(right, np.ndarray | float) else None

@@ -1,0 +1,135 @@
+"""The self-check's verdicts. It has no formulas, so where the grader could accept an answer as
+worked from the student's own earlier ones, it says so instead of "wrong"."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from betahat.answers.capture import Reading
+from betahat.answers.kinds import Kind, Malformed, describe_reading
+from betahat.worksheet.student.sheet import Item, Slip, Values
+
+# From best to worst: of several attempts at a question, the best counts.
+Status = Literal[
+    "right", "unchecked", "unsure", "follows", "typed", "slip", "wrong", "malformed", "unanswered"
+]
+
+# As multiples of the tolerance.
+UNROUNDED = 1e-6
+EXACTLY = 1e-3
+NEARLY = 2.0
+
+WRONG = "This is not the right answer for your data. Go through the steps in the question again."
+_NOT_CHECKED = {
+    "choice": "This is one of the options. Whether it is the right one is left to the marker.",
+    "format": "The form is fine. The value is left to the marker.",
+    "written": "Your instructor reads and marks this answer.",
+    "withdrawn": "This question was withdrawn and does not count.",
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    status: Status
+    message: str = ""
+    slip: str | None = None
+    rounded: bool = False  # right, but what is worked from it may drift
+
+
+def judge(
+    item: Item, values: Values | None, reading: Reading, earlier: Mapping[str, Finding]
+) -> Finding:
+    if item.scope in ("written", "withdrawn"):
+        return Finding("unchecked", _NOT_CHECKED[item.scope])
+    if reading is None:
+        missing = "Nothing has been drawn for it" if item.is_plot else "It has no value"
+        return Finding("unanswered", f"{missing} yet. Write your answer and run its cell.")
+    try:
+        if item.kind is None or values is None:
+            _require_recipe(item, reading)
+            return Finding("unchecked", "You have an answer. Only the marker can test it.")
+        value = item.kind.read(reading, values.right)
+    except Malformed as problem:
+        wrong = _among(item, earlier, "slip", "wrong", "malformed")
+        if wrong and problem.value is not None:
+            return Finding("follows", f"{problem} {_look_first_at(wrong)}")
+        return Finding("malformed", str(problem))
+    if item.scope != "value":
+        return Finding("unchecked", _NOT_CHECKED[item.scope])
+    return _compare(item, item.kind, values, value, earlier)
+
+
+def listed(names: Iterable[str]) -> str:
+    *most, last = (f"`{name}`" for name in names)
+    return f"{', '.join(most)} and {last}" if most else last
+
+
+def _compare(
+    item: Item, kind: Kind, values: Values, value: Any, earlier: Mapping[str, Finding]
+) -> Finding:
+    def fits(expected: Any, slack: float = 1.0) -> bool:
+        return kind.matches(value, expected, item.tolerance, slack)
+
+    def slip_within(slack: float) -> Slip | None:
+        return next((item.slips[i] for i, made in values.mistaken if fits(made, slack)), None)
+
+    if fits(values.right):
+        return Finding("right", rounded=not fits(values.right, UNROUNDED))
+    if wrong := _among(item, earlier, "slip", "wrong", "malformed"):
+        return Finding("follows", _look_first_at(wrong))
+    if own := _among(item, earlier, "unchecked"):
+        message = f"The form is fine. The marker will work it out from your own {listed(own)}."
+        return Finding("unchecked", message)
+
+    exact_slip = slip_within(EXACTLY)
+    slip = exact_slip or slip_within(1.0)
+    if slip and slip.repeats:
+        question, name = slip.repeats
+        first = earlier[question]
+        if first.slip == name or first.status in ("follows", "unsure", "unchecked"):
+            return Finding("follows", f"{slip.hint} {_look_first_at([question])}", slip.name)
+    flaw = kind.flaw(value, values.right, item.tolerance)
+    if flaw and not slip:
+        return Finding("slip", flaw.hint, flaw.name)
+    rounded = [name for name in item.rests_on if earlier[name].rounded]
+    rounded = rounded or _among(item, earlier, "unsure")
+    if rounded and not exact_slip:
+        message = (
+            f"This is not the value for your data, but it may be worked from your rounded "
+            f"{listed(rounded)}, which the marker accepts. Take out the rounding and check again."
+        )
+        return Finding("unsure", f"{message} If it stays: {slip.hint}" if slip else message)
+    if slip:
+        return Finding("slip", slip.hint, slip.name)
+    if item.rests_on and any(fits(near, NEARLY) for near in (values.right, *values.rounded)):
+        message = (
+            "This looks like the effect of rounding on the way, which the marker may accept. "
+            "Work from unrounded values and check again."
+        )
+        return Finding("unsure", message)
+    return Finding("wrong", WRONG)
+
+
+def _among(item: Item, earlier: Mapping[str, Finding], *statuses: Status) -> list[str]:
+    return [name for name in item.rests_on if earlier[name].status in statuses]
+
+
+def _look_first_at(names: list[str]) -> str:
+    return (
+        f"Put {listed(names)} right first, then run this answer's cell again. "
+        "If your method here is right, the earlier slip is not counted twice."
+    )
+
+
+def _require_recipe(item: Item, reading: dict[str, Any]) -> None:
+    if "probes" in item.recipe:
+        if "calls" not in reading:
+            raise Malformed(f"This should be a function, but it is {describe_reading(reading)}.")
+        for call in reading["calls"]:
+            if call is None:
+                raise Malformed("Your function gave `None`. Does it `return` its result?")
+            if "error" in call:
+                raise Malformed(f"Your function raised `{call['error']}`.")
+    elif "fields" in item.recipe and not any(reading["fields"].values()):
+        wanted = listed(item.recipe["fields"])
+        raise Malformed(f"This should have {wanted}, but it is a `{reading['type']}`.")

@@ -1,0 +1,53 @@
+"""What the self-check knows about an assignment and about one student's data."""
+
+import hashlib
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from betahat.answers.kinds import Kind
+from betahat.answers.tolerance import Tolerance
+
+# How far a question can be checked. Only for "value" does the file hold what is right.
+Scope = Literal["value", "format", "choice", "written", "withdrawn"]
+
+
+@dataclass(frozen=True)
+class Slip:
+    name: str
+    hint: str
+    repeats: tuple[str, str] | None  # an earlier question and its slip, which costs only once
+
+
+@dataclass(frozen=True)
+class Item:
+    name: str
+    scope: Scope
+    kind: Kind | None  # None for a kind of the instructor's own, whose code stays with them
+    recipe: dict[str, Any]
+    tolerance: Tolerance
+    must_move: bool
+    by_hand: bool
+    rests_on: list[str]  # earlier answers that some right method uses, however indirectly
+    slips: list[Slip]
+
+    @property
+    def is_plot(self) -> bool:
+        return bool(self.recipe.get("plot"))
+
+
+@dataclass(frozen=True)
+class Sheet:
+    items: list[Item]
+    provided_cells: list[str]  # fingerprints of the code that came with the notebook
+    exam: bool
+
+
+@dataclass(frozen=True)
+class Values:
+    right: Any  # zeros of the right shape, unless the scope is "value"
+    rounded: list[Any]  # what right methods give when their inputs are rounded on the way
+    mistaken: list[tuple[int, Any]]  # an index into the item's slips, and what that slip gives
+
+
+def fingerprint(source: str) -> str:
+    return hashlib.sha256("".join(source.split()).encode()).hexdigest()[:12]
