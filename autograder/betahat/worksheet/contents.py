@@ -1,10 +1,12 @@
 """Decides what a student's self-check may know."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from betahat.marking.sheet import WRONG
 from betahat.marking.workings import Workings
 from betahat.questions.assignment import Assignment
 from betahat.questions.key import Key
@@ -40,6 +42,7 @@ def sheet_for(key: Key, notebook: Mapping[str, Any]) -> Sheet:
                 by_hand=question.by_hand,
                 rests_on=earlier if in_full else [],
                 slips=[_slip(assignment, mistake) for mistake in question.mistakes if in_full],
+                wrong_hint=WRONG,
             )
         )
     provided = [
@@ -57,7 +60,7 @@ def held_values(key: Key, sheet: Sheet) -> dict[str, Values]:
         if item.scope == "value":
             held[item.name] = _values(key, key.assignment.questions[item.name], secret)
         elif item.kind is not None and item.name in key.right:
-            held[item.name] = Values(_shape_only(key.right[item.name]), [], [])
+            held[item.name] = Values(_shape_only(key.right[item.name]), [], [], [])
     return held
 
 
@@ -72,21 +75,29 @@ def _scope(question: Question, exam: bool, secret: set[str]) -> Scope:
 
 
 def _values(key: Key, question: Question, secret: set[str]) -> Values:
-    kind, right = question.kind, key.right[question.name]
-    accepted = [right]
-    for candidate in Workings(key).rounded(question):
-        if not any(kind.resembles(candidate.value, v, question.tolerance) for v in accepted):
-            accepted.append(candidate.value)
-    mistaken = [
-        (index, value)
-        for index, mistake in enumerate(question.mistakes)
-        for formula in mistake.formulas
-        if secret.isdisjoint(formula.parameters)
-        and (value := key.expected(question, formula)) is not None
-        # A table of every pair would outweigh the rest of the file; its shape gives it away.
-        and np.ndim(value) < 2
-    ]
-    return Values(right, accepted[1:], mistaken)
+    right = key.right[question.name]
+    mistaken, misshapen = [], []
+    for index, mistake in enumerate(question.mistakes):
+        for formula in mistake.formulas:
+            value = (
+                key.expected(question, formula) if secret.isdisjoint(formula.parameters) else None
+            )
+            if value is not None and np.shape(value) == np.shape(right):
+                mistaken.append((index, value))
+            elif value is not None:
+                misshapen.append((index, np.shape(value)))
+    return Values(right, _after_rounding(key, question), mistaken, misshapen)
+
+
+def _after_rounding(key: Key, question: Question) -> list[Any]:
+    """What the grader accepts for rounding on the way, where that is outside the tolerance."""
+    numbers = {name for name, value in key.right.items() if isinstance(value, float)}
+    routes = [f for f in question.formulas if not numbers.isdisjoint(f.parameters)]
+    kept = [key.right[question.name]]
+    for candidate in Workings(key).rounded(replace(question, formulas=routes)):
+        if not any(question.kind.resembles(candidate.value, v, question.tolerance) for v in kept):
+            kept.append(candidate.value)
+    return kept[1:]
 
 
 def _slip(assignment: Assignment, mistake: Mistake) -> Slip:

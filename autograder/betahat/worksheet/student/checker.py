@@ -3,7 +3,9 @@
 import difflib
 import json
 import os
+import sys
 import textwrap
+from dataclasses import replace
 from typing import Any, get_args
 
 from IPython.core.getipython import get_ipython
@@ -11,15 +13,16 @@ from IPython.display import display
 
 from betahat.worksheet.student.findings import Finding, Status, judge, listed
 from betahat.worksheet.student.history import Attempt, History
-from betahat.worksheet.student.notice import Notice
 from betahat.worksheet.student.packing import unpack
 from betahat.worksheet.student.report import Report
-from betahat.worksheet.student.sheet import Item, Sheet
+from betahat.worksheet.student.sheet import Item, Sheet, Values
 
 TYPED = (
     "This looks typed in, and a typed number earns nothing: your notebook is run again on other "
     "data. Write the calculation in terms of your data and your earlier answers."
 )
+ELSEWHERE = "It comes from another cell. Move that code into the answer cell, where it is marked."
+OVERWRITTEN = "Its own cell had it right, but another cell has since changed the variable."
 
 
 class Worksheet:
@@ -49,42 +52,48 @@ class Worksheet:
         report = Report(
             [(items[name], findings[name]) for name in names or items], self._sheet.exam
         )
-        # nbgrader's Validate looks only for an error in the cell.
         if os.environ.get("NBGRADER_VALIDATING") == "1" and report.needs_work:
-            raise Notice(report.text(problems_only=True))
+            # nbgrader's Validate fails a test cell for this, and shows the text.
+            sys.stderr.write(report.text(problems_only=True) + "\n")
         display({"text/html": report.html(), "text/plain": report.text()}, raw=True)
 
     def _findings(self, history: History) -> dict[str, Finding]:
         history.catch_up()
-        as_valued: dict[str, Finding] = {}  # later answers follow from a value, typed or not
-        shown = {}
+        earlier: dict[str, Finding] = {}
         for item in self._sheet.items:
             values = self._own["values"].get(item.name)
-            judged = []
-            for attempt in _that_count(item, history.attempts(item)):
-                finding = judge(item, values, attempt.reading, as_valued)
-                if not (attempt.loose and finding.status in ("wrong", "malformed")):
-                    judged.append((finding, _with_typing(finding, attempt)))
-                    if attempt.loose and finding.status in ("right", "slip"):
-                        break
-            blank = judge(item, values, None, as_valued)
-            as_valued[item.name], shown[item.name] = min(
-                [*judged, (blank, blank)], key=lambda pair: get_args(Status).index(pair[1].status)
-            )
-        return shown
+            earlier[item.name] = _best(item, values, history.attempts(item), earlier)
+        return {name: _with_typing(finding) for name, finding in earlier.items()}
 
 
-def _that_count(item: Item, attempts: list[Attempt]) -> list[Attempt]:
-    made = [attempt for attempt in attempts if attempt.reading]
-    return made[:1] if item.scope == "choice" else made
+def _best(
+    item: Item, values: Values | None, attempts: list[Attempt], earlier: dict[str, Finding]
+) -> Finding:
+    """Like the grader, take the best attempt, except that a choice gets no second try."""
+    judged = []
+    for attempt in attempts:
+        finding = judge(item, values, attempt.reading, earlier)
+        if item.is_plot and attempt.elsewhere and finding.status not in ("right", "slip"):
+            continue  # a figure that was drawn for some other purpose
+        judged.append((replace(finding, typed=attempt.typed), attempt))
+        if attempt.reading and (item.scope == "choice" or (item.is_plot and attempt.elsewhere)):
+            break
+    order = get_args(Status)
+    best, attempt = min(judged, key=lambda pair: (order.index(pair[0].status), pair[0].typed))
+    if best.status == "right" and attempt.elsewhere:
+        return replace(best, message=ELSEWHERE)
+    if best.status == "right" and not item.is_plot and judged[-1][0].status != "right":
+        return replace(best, message=OVERWRITTEN)
+    return best
 
 
-def _with_typing(finding: Finding, attempt: Attempt) -> Finding:
-    if not attempt.typed or finding.status == "malformed" or finding.status == "unanswered":
+def _with_typing(finding: Finding) -> Finding:
+    """Left until last, because later answers follow from a value whether or not it was typed."""
+    if not finding.typed or finding.status in ("malformed", "unanswered"):
         return finding
     if finding.status in ("slip", "wrong"):
-        return Finding(finding.status, f"{finding.message} {TYPED}", finding.slip)
-    return Finding("typed", TYPED)
+        return replace(finding, message=f"{finding.message} {TYPED}")
+    return replace(finding, status="typed", message=TYPED)
 
 
 def _unknown(name: object, known: list[str]) -> str:

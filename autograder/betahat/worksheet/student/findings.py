@@ -14,12 +14,13 @@ Status = Literal[
     "right", "unchecked", "unsure", "follows", "typed", "slip", "wrong", "malformed", "unanswered"
 ]
 
+_AT_FAULT: tuple[Status, ...] = ("slip", "wrong", "malformed")
+
 # As multiples of the tolerance.
 UNROUNDED = 1e-6
 EXACTLY = 1e-3
 NEARLY = 2.0
 
-WRONG = "This is not the right answer for your data. Go through the steps in the question again."
 _NOT_CHECKED = {
     "choice": "This is one of the options. Whether it is the right one is left to the marker.",
     "format": "The form is fine. The value is left to the marker.",
@@ -34,6 +35,7 @@ class Finding:
     message: str = ""
     slip: str | None = None
     rounded: bool = False  # right, but what is worked from it may drift
+    typed: bool = False
 
 
 def judge(
@@ -50,10 +52,7 @@ def judge(
             return Finding("unchecked", "You have an answer. Only the marker can test it.")
         value = item.kind.read(reading, values.right)
     except Malformed as problem:
-        wrong = _among(item, earlier, "slip", "wrong", "malformed")
-        if wrong and problem.value is not None:
-            return Finding("follows", f"{problem} {_look_first_at(wrong)}")
-        return Finding("malformed", str(problem))
+        return _malformed(item, values, problem, earlier)
     if item.scope != "value":
         return Finding("unchecked", _NOT_CHECKED[item.scope])
     return _compare(item, item.kind, values, value, earlier)
@@ -62,6 +61,19 @@ def judge(
 def listed(names: Iterable[str]) -> str:
     *most, last = (f"`{name}`" for name in names)
     return f"{', '.join(most)} and {last}" if most else last
+
+
+def _malformed(
+    item: Item, values: Values | None, problem: Malformed, earlier: Mapping[str, Finding]
+) -> Finding:
+    if values is not None and problem.value is not None:
+        if wrong := _among(item, earlier, *_AT_FAULT):
+            return Finding("follows", f"{problem} {_look_first_at(wrong)}")
+        for index, shape in values.misshapen:
+            if shape == problem.value.shape:
+                slip = item.slips[index]
+                return Finding("malformed", f"{problem} {slip.hint}", slip.name)
+    return Finding("malformed", str(problem))
 
 
 def _compare(
@@ -75,7 +87,7 @@ def _compare(
 
     if fits(values.right):
         return Finding("right", rounded=not fits(values.right, UNROUNDED))
-    if wrong := _among(item, earlier, "slip", "wrong", "malformed"):
+    if wrong := _among(item, earlier, *_AT_FAULT):
         return Finding("follows", _look_first_at(wrong))
     if own := _among(item, earlier, "unchecked"):
         message = f"The form is fine. The marker will work it out from your own {listed(own)}."
@@ -107,7 +119,7 @@ def _compare(
             "Work from unrounded values and check again."
         )
         return Finding("unsure", message)
-    return Finding("wrong", WRONG)
+    return Finding("wrong", item.wrong_hint)
 
 
 def _among(item: Item, earlier: Mapping[str, Finding], *statuses: Status) -> list[str]:

@@ -5,11 +5,11 @@ import io
 import re
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from betahat.answers.capture import Reading, take_reading
-from betahat.answers.figures import FigureLog, describe_batch
+from betahat.answers.figures import FigureLog, Panel, describe_batch
 from betahat.worksheet.student.sheet import Item, Sheet, fingerprint
 from betahat.worksheet.student.typed import TypedNames
 
@@ -21,7 +21,7 @@ _HEADING = re.compile(r"^\s*#\s*Answer:\s*(\w+)", re.M)
 class Attempt:
     reading: Reading
     typed: bool = False
-    loose: bool = False  # a plot from a cell of no question, so perhaps not meant for this one
+    elsewhere: bool = False  # not as the question's own cell left it
 
 
 class History:
@@ -31,8 +31,9 @@ class History:
         self._provided = set(sheet.provided_cells)
         self._typed = TypedNames(self._items)
         self._figures = FigureLog()
-        self._in_own_cell: dict[str, Attempt] = {}
-        self._loose_plots: dict[str, Attempt] = {}
+        self._values: dict[str, Attempt] = {}  # as each answer cell left its variable
+        self._drawn: dict[str, list[Panel]] = {}  # by cell, the latest last
+        self._plot_cells: dict[str, list[str]] = {}  # a plot's cell, and any run straight after it
         self._cell = ""  # what tells the running cell from others; empty if it was provided
         self._answering: list[Item] = []
         self._figures.watch()
@@ -41,28 +42,30 @@ class History:
 
     def attempts(self, item: Item) -> list[Attempt]:
         """The answer as its own cell left it, then as other cells have made it, latest first."""
-        own = [self._in_own_cell[item.name]] if item.name in self._in_own_cell else []
-        if item.is_plot:
-            return [*own, *reversed(self._loose_plots.values())]
-        return [*own, self._variable(item)]
+        if not item.is_plot:
+            own = self._values.get(item.name)
+            now = self._variable(item)
+            return [own, replace(now, elsewhere=True)] if own else [now]
+        cells = self._plot_cells.get(item.name, [])
+        others = [cell for cell in reversed(self._drawn) if cell not in cells]
+        loose = [Attempt(self._plot([cell]), elsewhere=True) for cell in others]
+        return [Attempt(self._plot(cells)), *loose]
 
     def catch_up(self, *_: Any) -> None:
         """Note what the running cell has done so far."""
         if not self._cell:
             return
-        plots = [item for item in self._answering if item.is_plot]
+        self._drawn.pop(self._cell, None)
         with _quietly():
-            panels = describe_batch(self._figures.batch)
-        drawn = {"type": "plot", "batches": [panels]} if panels else None
-        self._loose_plots.pop(self._cell, None)
-        if drawn and not plots:
-            self._loose_plots[self._cell] = Attempt(drawn, loose=True)
-            self._loose_plots = dict(list(self._loose_plots.items())[-MAX_LOOSE_PLOTS:])
+            if panels := describe_batch(self._figures.batch):
+                self._drawn[self._cell] = panels
+        claimed = {cell for cells in self._plot_cells.values() for cell in cells}
+        for cell in [cell for cell in self._drawn if cell not in claimed][:-MAX_LOOSE_PLOTS]:
+            del self._drawn[cell]
         for item in self._answering:
             # An untestable function may draw random numbers; calling it would shift later ones.
-            if item.is_plot or item.kind is not None or "probes" not in item.recipe:
-                attempt = Attempt(drawn) if item.is_plot else self._variable(item)
-                self._in_own_cell[item.name] = attempt
+            if not item.is_plot and (item.kind is not None or "probes" not in item.recipe):
+                self._values[item.name] = self._variable(item)
 
     def _before_cell(self, info: Any) -> None:
         source, cell_id = info.raw_cell, getattr(info, "cell_id", None)
@@ -71,8 +74,22 @@ class History:
             self._typed.follow(self._shell.transform_cell(source))
         code = fingerprint(source)
         self._cell = "" if code in self._provided else cell_id or code
-        names = {cell_id, *_HEADING.findall(source)}
-        self._answering = [item for item in self._items.values() if item.name in names]
+        headings = _HEADING.findall(source)
+        named = [item for item in self._items.values() if item.name in (cell_id, *headings)]
+        # An extra cell, or the rest of a split one, goes on with the plot before it.
+        going_on = [item for item in self._answering if item.is_plot and self._cell]
+        self._answering = named or going_on
+        for item in self._answering:
+            if item.name in headings:
+                for cell in self._plot_cells.pop(item.name, [])[:1]:
+                    self._drawn.pop(cell, None)  # without cell ids, an edit looks like a new cell
+            if item.is_plot:
+                cells = self._plot_cells.setdefault(item.name, [])
+                cells += [] if self._cell in cells else [self._cell]
+
+    def _plot(self, cells: list[str]) -> Reading:
+        batches = [self._drawn[cell] for cell in cells if cell in self._drawn]
+        return {"type": "plot", "batches": batches} if batches else None
 
     def _variable(self, item: Item) -> Attempt:
         with _quietly():

@@ -29,6 +29,7 @@ class Item:
     by_hand: bool
     rests_on: list[str]  # earlier answers that some right method uses, however indirectly
     slips: list[Slip]
+    wrong_hint: str  # for a value that no slip explains
 
     @property
     def is_plot(self) -> bool:
@@ -47,6 +48,7 @@ class Values:
     right: Any  # zeros of the right shape, unless the scope is "value"
     rounded: list[Any]  # what right methods give when their inputs are rounded on the way
     mistaken: list[tuple[int, Any]]  # an index into the item's slips, and what that slip gives
+    misshapen: list[tuple[int, tuple[int, ...]]]  # the same, for slips that their shape gives away
 
 
 def fingerprint(source: str) -> str:

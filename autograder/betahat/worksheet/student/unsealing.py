@@ -9,11 +9,15 @@ import zlib
 from pathlib import Path
 from typing import Any
 
-from betahat.worksheet.student.notice import Notice
-
 ITERATIONS = 10_000
 REMEMBERED = "my_id.txt"
 _PROMPT = "Your student id or e-mail address, as your course has it: "
+
+
+class Notice(Exception):
+    def _render_traceback_(self) -> list[str]:
+        """IPython shows this in place of a traceback through code that is not the student's."""
+        return str(self).splitlines()
 
 
 def folded(name: str) -> str:
