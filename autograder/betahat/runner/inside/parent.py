@@ -52,6 +52,7 @@ def _serve(settings: dict[str, Any], runs: Path, children: set[int]) -> None:
 
         worker.confinement = Confinement(runs, hidden, settings.get("abi"))
     gc.freeze()  # a child's collector would otherwise touch, and so copy, every inherited page
+    gc.set_threshold(20_000)
 
     while True:
         message, descriptors, _, _ = socket.recv_fds(control, 256, 2)

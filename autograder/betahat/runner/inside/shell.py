@@ -14,6 +14,7 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any, NoReturn
 
+import numpy
 from IPython.core.compilerop import CachingCompiler
 from IPython.core.displayhook import DisplayHook
 from IPython.core.displaypub import DisplayPublisher
@@ -27,7 +28,10 @@ from betahat.runner.inside.outlet import Outlet, Stream
 from betahat.runner.steps import MAX_ERROR_CHARACTERS
 
 # Without one of these a cell holds no magic, shell escape or help request.
-MAY_BE_SPECIAL = re.compile(r"!(?!=)|\?\s*$|^\s*[%?,;/]|=[\s\\]*%|\?\s*#", re.MULTILINE)
+MAY_BE_SPECIAL = re.compile(
+    r"^(?![ \t]*#).*(!(?!=)|\?[ \t]*(#|$)|=[\s\\]*%)|^[ \t]*[%?,;/]", re.MULTILINE
+)
+PLAIN_TYPES = {bool, int, float, str, tuple, list, dict, numpy.float64, numpy.int64, numpy.ndarray}
 MAX_CORES_SEEN = 4
 
 
@@ -66,9 +70,18 @@ class Formatter(DisplayFormatter):
 
     def format(self, obj: Any, include: Any = None, exclude: Any = None) -> Any:
         captured = not isinstance(self.parent.display_pub, Displays)  # code can read it back
-        if self.parent.outlet.keep or captured:
-            return super().format(obj, include, exclude)
-        return {}, {}
+        if not (self.parent.outlet.keep or captured):
+            return {}, {}
+        if type(obj) in PLAIN_TYPES and include is None and not self._has_rich_form(type(obj)):
+            include = ["text/plain"]  # most results are numbers; spare them ten other formatters
+        return super().format(obj, include, exclude)
+
+    def _has_rich_form(self, kind: type) -> bool:
+        return any(
+            formatter.deferred_printers or formatter.type_printers.keys() & kind.__mro__
+            for formatter in (*self.formatters.values(), self.mimebundle_formatter)
+            if formatter.format_type != "text/plain"
+        )
 
 
 class Compiler(CachingCompiler):
@@ -98,7 +111,7 @@ class Shell(InteractiveShell):
     def enable_gui(self, gui: object = None) -> None:
         pass
 
-    def system(self, cmd: str) -> None:  # type: ignore[override]
+    def system(self, cmd: str) -> None:
         """`!command`, without the terminal device that IPython would open for it."""
         if cmd.rstrip().endswith("&"):
             raise OSError("Background processes not supported.")
@@ -148,13 +161,15 @@ class Shell(InteractiveShell):
     def _tee(self, channel: str) -> AbstractContextManager[None]:  # type: ignore[override]
         return nullcontext()
 
-    def _format_exception_for_storage(self, exception: BaseException) -> dict[str, Any]:
+    def _format_exception_for_storage(self, *arguments: Any, **options: Any) -> dict[str, Any]:
         return {}
 
 
 def make_shell(outlet: Outlet) -> Shell:
     config = Config()
     config.HistoryManager.enabled = False
+    # The usual mode parses and colours each file in the stack: a fifth of a second for pandas.
+    config.InteractiveShell.xmode = "Plain"
     Shell.outlet = outlet
     shell = Shell.instance(
         config=config,

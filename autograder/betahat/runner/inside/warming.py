@@ -34,8 +34,9 @@ REHEARSALS = {
         "import statsmodels.formula.api as smf\nsmf.ols('y ~ x', data).fit()"
     ],
     "matplotlib.pyplot": [
+        "%matplotlib inline",
         "import matplotlib.pyplot as plt\nplt.scatter(x, y)\nplt.plot(x, -y, label='fit')\n"
-        "plt.axhline(0)\nplt.xlabel('x')\nplt.ylabel('y')\nplt.title('t')\nplt.legend()\nplt.show()"
+        "plt.axhline(0)\nplt.xlabel('x')\nplt.ylabel('y')\nplt.title('t')\nplt.legend()\nplt.show()",
     ],
 }
 

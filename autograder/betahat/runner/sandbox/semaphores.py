@@ -31,5 +31,5 @@ def use_private_semaphores() -> None:
     vars(_multiprocessing)["SemLock"] = PrivateSemLock
     multiprocessing.heap.Arena._dir_candidates = []  # type: ignore[attr-defined]
     # The default from Python 3.14 on needs a Unix socket.
-    context: Any = multiprocessing.context._default_context  # type: ignore[attr-defined]
+    context: Any = multiprocessing.context._default_context
     context._default_context = multiprocessing.get_context("fork")
