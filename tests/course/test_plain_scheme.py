@@ -236,6 +236,43 @@ def test_results_that_nbgrader_misreads(tmp_path, runner):
     assert dict(zip(endings, (q.score for q in questions.values()), strict=True)) == endings
 
 
+def without_metadata(cells):
+    for cell in cells:
+        cell.metadata = {}
+
+
+def with_a_copied_answer(cells):
+    cells.insert(1, nbformat.from_dict(cells[1] | {"id": "copy"}))
+
+
+def without_a_test_and_the_setup(cells):
+    del cells[2], cells[0]
+
+
+def with_prose_under_the_stub(cells):
+    cells[-1].source = "YOUR ANSWER HERE"
+    cells.append(nbformat.v4.new_markdown_cell("Because the errors cancel."))
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        without_metadata,
+        with_a_copied_answer,
+        without_a_test_and_the_setup,
+        with_prose_under_the_stub,
+    ],
+)
+def test_a_damaged_and_renamed_notebook_keeps_its_marks(course, graded, runner, damage):
+    files = course.submitted_files("hw", "right")
+    handed_in = nbformat.reads(files.pop("p1.ipynb").decode(), 4)
+    damage(handed_in.cells)
+    files["p1 (1).ipynb"] = json.dumps(handed_in).encode()
+    scheme = scheme_of(course)
+    marks = scheme.mark("right", scheme.run("right", files, runner).evidence)
+    assert [q.score for q in marks.questions] == [q.score for q in graded["right"][1].values()]
+
+
 def test_a_cell_that_dies_is_named_and_costs_only_itself(course, runner):
     course.submit("hw", "quitter", doubling("if x == 417: os._exit(0)"), files=EDITED)
     try:

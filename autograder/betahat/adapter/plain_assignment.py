@@ -104,8 +104,9 @@ def _rebuild(
     cells = []
     for cell in layout["cells"]:
         if stored := master.cells.get(grade_id(cell)):
-            marks = cell["metadata"]["nbgrader"] | {"cell_type": stored.cell_type}
-            marks |= {"checksum": stored.checksum} if stored.checksum else {}
+            marks = dict(cell["metadata"]["nbgrader"])
+            if stored.checksum:
+                marks |= {"checksum": stored.checksum, "cell_type": stored.cell_type}
             marks |= {"points": stored.points} if stored.points is not None else {}
             cell = cell | {
                 "source": _with_stock_delimiters(config, stored.source),

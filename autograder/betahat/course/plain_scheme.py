@@ -16,7 +16,7 @@ from betahat.adapter.preload import installed_imports
 from betahat.adapter.surroundings import is_students_to_supply, surroundings_errors
 from betahat.course.scheme import Marks, Run
 from betahat.errors import Ungradable
-from betahat.notebooks import Notebook, Repaired, find_notebooks, make_inert, repair
+from betahat.notebooks import Notebook, Reference, Repaired, find_notebooks, make_inert, repair
 from betahat.notebooks.parse import grade_id
 from betahat.runner import Runner
 from betahat.runner.jobs import Cell, CellResult, Job
@@ -59,7 +59,7 @@ class PlainScheme:
         # One notebook may `%run` another, by the name it was released under.
         copies = {f"{name}.ipynb": files[copy.path] for name, copy in found.items()}
         repairs = {
-            name: repair(found[name].notebook, notebook.reference)
+            name: _repair_keeping_tags(found[name].notebook, notebook.reference)
             for name, notebook in self._notebooks.items()
             if name in found
         }
@@ -206,6 +206,16 @@ class PlainScheme:
             for result in ran.values()
             if not is_students_to_supply(result.error, folders)
         )
+
+
+def _repair_keeping_tags(submitted: Notebook, reference: Reference) -> Repaired:
+    """Repair drops a student's tags, but nbgrader skips a cell that a student has tagged so."""
+    repaired = repair(submitted, reference)
+    tags = {(grade_id(cell), cell["source"]): _tags(cell) for cell in submitted["cells"]}
+    for cell in repaired.notebook["cells"]:
+        if own := tags.get((grade_id(cell), cell["source"])):
+            cell["metadata"] = cell["metadata"] | {"tags": own}
+    return repaired
 
 
 def _outcome(result: CellResult, outputs: Sequence[scoring.Output]) -> scoring.Outcome:
