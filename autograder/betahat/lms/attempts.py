@@ -4,11 +4,12 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from itertools import islice
 from pathlib import PurePosixPath
 
 from betahat.errors import BetahatError
 from betahat.lms import members as limits
-from betahat.lms.members import Member, open_zip, within_limits, zip_members
+from betahat.lms.members import Member, open_zip, zip_members
 from betahat.lms.owners import Owned
 
 
@@ -29,7 +30,8 @@ class Unpacked:
 
     def add(self, member: Member, nesting: int = 0) -> None:
         try:
-            self._count_in(member)
+            if not nesting:  # a zip's contents are counted together, before any is read
+                self._count_in([member])
             content = member.read()
         except BetahatError as error:
             self.refused.append((member.shown, str(error)))
@@ -48,14 +50,15 @@ class Unpacked:
             raise BetahatError(f"is a zip nested more than {limits.MAX_NESTING} deep")
         with open_zip(content) as archive:
             contents = zip_members(archive, f"{member.shown}/")
-            listed = within_limits(contents, limits.MAX_UPLOAD_FILES, limits.MAX_UPLOAD_BYTES)
+            listed = list(islice(contents, limits.MAX_UPLOAD_FILES + 1))
+            self._count_in(listed)
             if not listed:
                 raise BetahatError("is an empty zip")
             for inner in listed:
                 self.add(replace(inner, parts=member.parts[:-1] + inner.parts), nesting)
 
-    def _count_in(self, member: Member) -> None:
-        size, count = self._size + member.size, self._count + 1
+    def _count_in(self, members: list[Member]) -> None:
+        size, count = self._size + sum(m.size for m in members), self._count + len(members)
         if size > limits.MAX_UPLOAD_BYTES or count > limits.MAX_UPLOAD_FILES:
             raise BetahatError(
                 f"takes the upload over the limit of {limits.MAX_UPLOAD_FILES:,} files "

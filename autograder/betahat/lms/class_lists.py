@@ -8,14 +8,16 @@ from pathlib import Path
 from typing import Literal
 
 from betahat.lms.people import CANVAS, LOGIN, NUMBER, PARTICIPANT, Person
-from betahat.lms.tables import Row, Table, fold, read_table
+from betahat.lms.rows import Row, fold
+from betahat.lms.tables import Table, read_table
 
 Format = Literal["plain", "canvas", "moodle", "moodle_worksheet", "blackboard", "brightspace"]
 
 # Folded titles of each field, the most telling first.
 _TITLES = {
     "id": "id",
-    LOGIN: "sisloginid username login loginid netid user userid uid benutzername anmeldename",
+    LOGIN: "sisloginid username login loginid netid user userid uid benutzername anmeldename "
+    "nombredeusuario nomdutilisateur",
     NUMBER: "sisuserid orgdefinedid idnumber studentid studentnumber studentno studentidnumber "
     "sid sisid matrikelnummer idnummer numérodidentification númerodeid",
     "name": "name fullname studentname student displayname",
@@ -60,11 +62,11 @@ class ClassList:
             lms_ids = {key: value.removeprefix("#") for key, value in lms_ids.items()}
         if participant := re.search(r"\d+$", fields.get(PARTICIPANT, "")):
             lms_ids[PARTICIPANT] = participant[0]
-        login_as_email = lms_ids[LOGIN] if "@" in lms_ids[LOGIN] else ""
+        addresses = [text for text in (fields.get("email", ""), lms_ids[LOGIN]) if "@" in text]
         return Person(
             id=fields.get("id", ""),
             name=name or f"{first} {last}".strip(),
-            email=fields.get("email") or login_as_email,
+            email=addresses[0] if addresses else "",
             first_name=first,
             last_name=last,
             lms_ids={key: value for key, value in lms_ids.items() if value},
@@ -74,9 +76,12 @@ class ClassList:
         login = person.lms_ids.get(LOGIN, "")
         if is_points_row(row):
             return "the Points Possible row"
+        known = {person.id, person.name, person.email, *person.lms_ids.values()} - {""}
+        if not known:  # such as Canvas's row of posting policies
+            return "it names nobody"
+        if row.is_summary and len(known) == 1:
+            return "a summary row"
         if self.format == "canvas":
-            if not (person.name or person.lms_ids):
-                return "Canvas's posting policy row"
             # The name is translated, and a real student may bear it; the login is the mark.
             is_named_test = fold(person.name) in ("studenttest", "teststudent")
             if NUMBER not in person.lms_ids and (
@@ -99,7 +104,7 @@ def read_class_list(path: Path) -> ClassList:
 
 
 def is_points_row(row: Row) -> bool:
-    return fold(row.cells[0]) == "pointspossible"
+    return any(fold(cell) == "pointspossible" for cell in row.cells[:8])
 
 
 def moodle_grade_column(header: list[str]) -> int | None:

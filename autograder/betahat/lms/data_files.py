@@ -1,5 +1,6 @@
 """Read an instructor's own data file."""
 
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -7,13 +8,18 @@ import pandas as pd
 
 from betahat.errors import BetahatError
 from betahat.lms.numbers import DECIMAL_MARKS, decimal_mark, parse_number
-from betahat.lms.tables import Table, fold, read_table
+from betahat.lms.rows import fold
+from betahat.lms.tables import Table, read_table
 
 
 def read_data(path: Path, columns: Sequence[str] | None = None) -> pd.DataFrame:
     """The named columns as floats, or all columns, numeric where they wholly are."""
     wanted = {fold(name) for name in columns or ()}
     table = read_table(path, (lambda cells: wanted <= set(map(fold, cells))) if wanted else None)
+    # A closing total is no observation, but "average" may be a category that other rows share.
+    labels = Counter(row.cells[0] for row in table.rows)
+    while table.rows and table.rows[-1].is_summary and labels[table.rows[-1].cells[0]] == 1:
+        table.rows.pop()
     if not table.rows:
         raise BetahatError(f"{table.source} has a header but no data.")
     if all(_is_number(title) for title in table.header):

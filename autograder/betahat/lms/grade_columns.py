@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from betahat.errors import BetahatError
 from betahat.lms.class_lists import ClassList, is_points_row, moodle_grade_column
 from betahat.lms.numbers import decimal_mark, parse_number
-from betahat.lms.tables import fold
+from betahat.lms.rows import Row, fold
 
 _TITLES = {
     "canvas": r"(?P<name>.+?) *\(\d+\)",
     "blackboard": r"(?P<name>.+?) *(\[[^\[\]]*?(?P<max>\d[\d.,]*) *(?P<kind>[^\[\]\d]*)\])? *\|\d+",
-    "brightspace": r"(?P<name>.+?) Points Grade *(<.*?MaxPoints: *(?P<max>[\d.,]*\d).*>|<.*>)?",
+    "brightspace": r"(?P<name>.+?) Points Grade *(<.*?Max ?Points: *(?P<max>[\d.,]*\d).*>|<.*>)?",
 }
 # Blackboard reads an upload in the column's display type, and calculates "up to" columns itself.
 _NOT_POINTS = r"\[.*(up to|percentage|letter|text|complete).*\] *\|\d+$"
@@ -68,6 +68,14 @@ def parse_title(format: str, title: str, index: int, points: str = "") -> GradeC
     return GradeColumn(index, title, parts["name"], parts.groupdict().get("max") or points)
 
 
+def beside_grade(sheet: ClassList, row: Row, grade: int, what: str) -> str:
+    """A Moodle worksheet's cell, by its English title or else by its place after the grade."""
+    title, offset = {"maximum": ("maximumgrade", 1), "open": ("gradecanbechanged", 2)}[what]
+    titles = [fold(title) for title in sheet.table.header]
+    index = titles.index(title) if title in titles else grade + offset
+    return row.cells[index] if index < len(titles) else ""
+
+
 def _worksheet_column(sheet: ClassList, column: str | None) -> GradeColumn:
     table = sheet.table
     titles = [fold(title) for title in table.header]
@@ -79,13 +87,13 @@ def _worksheet_column(sheet: ClassList, column: str | None) -> GradeColumn:
             f"Cannot tell which column of {table.source} holds the grade. "
             f"It has {table.titles()}. Choose one with --column."
         )
-    # The maximum follows the grade in every language. With a scale, its words stand there.
-    beside = [cell for row in table.rows for cell in row.cells[index + 1 : index + 2] if cell]
+    # With a scale, its words stand in place of the maximum.
+    beside = [cell for row in table.rows if (cell := beside_grade(sheet, row, index, "maximum"))]
     found = GradeColumn(index, table.header[index], table.header[index], "".join(beside[:1]))
     if found.maximum is None:
         raise BetahatError(
-            f"{table.source} gives no maximum grade beside {found.title!r}. Set the assignment's "
-            "grade type to Point in Moodle and download the worksheet again."
+            f"{table.source} gives {found.maximum_text!r} as maximum grade, which is no number. "
+            "Set the assignment's grade type to Point in Moodle and download the worksheet again."
         )
     return found
 

@@ -37,7 +37,8 @@ class Matcher:
         accounts = [clues.id, clues.email, ids.get(LOGIN, "")]
         hits = [
             self._having(CANVAS, ids.get(CANVAS, "")),
-            self._having(PARTICIPANT, ids.get(PARTICIPANT, "")),
+            # A Moodle group's folder has the group's number in the same place.
+            {p for p in self._having(PARTICIPANT, ids.get(PARTICIPANT, "")) if _named_in(p, clues)},
             self._having(NUMBER, ids.get(NUMBER, "") or clues.id),
             *(self._having("account", account) for account in accounts),
         ]
@@ -98,6 +99,11 @@ def is_someone_else(person: Person, clues: Person) -> bool:
     )
     renamed = bool(person.name and clues.name) and not same_name(person.name, clues.name)
     return renamed and bool(differing) and not shared
+
+
+def _named_in(person: Person, clues: Person) -> bool:
+    text = "".join(_words(clues.name))
+    return not (person.name and text) or any(name in text for name in _spellings(person.name))
 
 
 def _differ(person: Person, clues: Person) -> set[str]:

@@ -16,7 +16,7 @@ from typing import IO
 
 from betahat.errors import BetahatError
 
-MAX_ARCHIVE_BYTES = 10_000_000_000
+MAX_ARCHIVE_BYTES = 5_000_000_000
 MAX_ARCHIVE_FILES = 100_000
 MAX_UPLOAD_BYTES = 200_000_000
 MAX_UPLOAD_FILES = 2_000
@@ -102,7 +102,7 @@ def folder_members(root: Path) -> Iterator[Member]:
             refusal = _bad_path(parts)
             if not stat.S_ISREG(status.st_mode):
                 refusal = "is a symbolic link" if path.is_symlink() else "is not an ordinary file"
-            yield Member("/".join(parts), parts, status.st_size, partial(path.open, "rb"), refusal)
+            yield Member("/".join(parts), parts, status.st_size, partial(io.FileIO, path), refusal)
 
 
 def within_limits(members: Iterator[Member], max_files: int, max_bytes: int) -> list[Member]:

@@ -13,6 +13,8 @@ from betahat.lms.matching import Match, Matcher
 from betahat.lms.members import Member, open_zip, within_limits, zip_members
 from betahat.lms.people import Person
 
+_NOBODY = "its name matches nobody on the roster"
+
 
 @dataclass(frozen=True)
 class Owned:
@@ -29,7 +31,8 @@ class Owners:
     files: dict[str, list[Owned]] = field(default_factory=lambda: defaultdict(list))
     unmatched: list[tuple[str, str]] = field(default_factory=list)
     _labelled: dict[str, list[Owned]] = field(default_factory=lambda: defaultdict(list))
-    _bytes_opened: int = 0
+    _files_left: int = limits.MAX_ARCHIVE_FILES
+    _bytes_left: int = limits.MAX_ARCHIVE_BYTES
 
     def sort(self, members: list[Member]) -> None:
         self._sort_level(members, nesting=0)
@@ -46,6 +49,7 @@ class Owners:
 
     def _sort_level(self, members: list[Member], nesting: int) -> None:
         groups = _by_first_part(members)
+        is_alone = len(groups) == 1
         for (name, is_folder), group in groups.items():
             label = read_label(name, is_folder)
             if label and label.not_work:
@@ -60,48 +64,40 @@ class Owners:
                 self.files[match.person.id] += [Owned(_inside(m)) for m in group]
             elif match.candidates:
                 self._leave(group, match.reason)
-            elif is_folder:
-                self._sort_container(group, [_inside(m) for m in group], len(groups), nesting)
-            else:
+            elif is_folder and (is_alone or self._holds_a_class([_inside(m) for m in group])):
+                self._sort_level([_inside(m) for m in group], nesting)
+            elif not is_folder and group[0].is_zip:
                 for member in group:
-                    self._sort_file(member, len(groups), nesting)
+                    try:
+                        self._sort_zip(member, is_alone, nesting + 1)
+                    except BetahatError as error:
+                        self._leave([member], str(error))
+            else:
+                self._leave(group, _NOBODY)
 
-    def _sort_file(self, member: Member, siblings: int, nesting: int) -> None:
-        try:
-            contents = self._open(member, nesting) if member.is_zip and not member.refusal else []
-        except BetahatError as error:
-            self._leave([member], str(error))
-        else:
-            self._sort_container([member], contents, siblings, nesting + 1)
-
-    def _sort_container(
-        self, outside: list[Member], inside: list[Member], siblings: int, nesting: int
-    ) -> None:
-        """Look into a wrapper or a section's folder, but not into a stranger's work."""
-        if inside and (siblings == 1 or self._holds_a_class(inside)):
-            self._sort_level(inside, nesting)
-        else:
-            self._leave(outside, "its name matches nobody on the roster")
+    def _sort_zip(self, member: Member, is_alone: bool, nesting: int) -> None:
+        if nesting > limits.MAX_NESTING:
+            raise BetahatError(f"is a zip nested more than {limits.MAX_NESTING} deep")
+        with ExitStack() as opened:
+            copy = opened.enter_context(tempfile.TemporaryFile())
+            member.copy_to(copy)
+            contents = zip_members(opened.enter_context(open_zip(copy)), f"{member.shown}/")
+            listed = within_limits(contents, self._files_left, self._bytes_left)
+            if not (listed and (is_alone or self._holds_a_class(listed))):
+                raise BetahatError(_NOBODY)
+            self.stack.enter_context(opened.pop_all())
+        self._files_left -= len(listed)
+        self._bytes_left -= sum(inner.size for inner in listed)
+        self._sort_level(listed, nesting)
 
     def _holds_a_class(self, members: list[Member]) -> bool:
+        """Tell a wrapper or a section's folder from the work of someone not on the roster."""
         groups = _by_first_part(members)
         owners = {self._by_plain_name(*key).person for key in groups} - {None}
         if len(owners) > 1 or any(read_label(*key) for key in groups):
             return True
         is_wrapper = len(groups) == 1 and len(members[0].parts) > 1
         return is_wrapper and self._holds_a_class([_inside(m) for m in members])
-
-    def _open(self, member: Member, nesting: int) -> list[Member]:
-        if nesting >= limits.MAX_NESTING:
-            raise BetahatError(f"is a zip nested more than {limits.MAX_NESTING} deep")
-        copy = self.stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-        member.copy_to(copy)
-        archive = self.stack.enter_context(open_zip(copy))
-        room = limits.MAX_ARCHIVE_BYTES - self._bytes_opened
-        contents = zip_members(archive, f"{member.shown}/")
-        listed = within_limits(contents, limits.MAX_ARCHIVE_FILES, room)
-        self._bytes_opened += sum(inner.size for inner in listed)
-        return listed
 
     def _by_plain_name(self, name: str, is_folder: bool) -> Match:
         stem = name if is_folder else name.rpartition(".")[0] or name

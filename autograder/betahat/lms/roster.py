@@ -73,8 +73,9 @@ def merge(existing: Sequence[Person], imported: Sequence[Person]) -> Merged:
     for person in imported:
         match, holder = matches[person.id], taken.get(person.id.casefold())
         known = match.person
-        if known and not match.by_identifier and not (known.lms_ids or person.lms_ids):
-            known = None  # two plain lists that give namesakes different ids mean it
+        if known and not holder and not (known.lms_ids or person.lms_ids):
+            # Two plain lists that give different ids mean it, unless address and name both agree.
+            known = known if match.by_identifier and same_name(known.name, person.name) else None
         unclaimed = set(match.candidates) - claimed
         if holder and person.lms_ids and is_someone_else(holder, person):
             problems.append(f"{describe(person)} has the id of {describe(holder)}.")

@@ -9,11 +9,12 @@ from pathlib import Path
 
 from betahat.errors import BetahatError
 from betahat.lms.class_lists import ClassList, is_points_row, read_class_list
-from betahat.lms.grade_columns import GradeColumn, find_column, parse_title
+from betahat.lms.grade_columns import GradeColumn, beside_grade, find_column, parse_title
 from betahat.lms.matching import Matcher
 from betahat.lms.numbers import decimal_mark
 from betahat.lms.people import CANVAS, LOGIN, NUMBER, Person
-from betahat.lms.tables import Row, as_text, fold, write_table
+from betahat.lms.rows import Row, fold
+from betahat.lms.tables import as_text, write_table
 from betahat.results import StudentResult
 
 DOWNLOADS = {
@@ -148,7 +149,7 @@ def _fill(
     for row in table.rows:
         cells = list(row.cells)
         cells[column.index] = scores.get(row.line, cells[column.index])
-        if is_points_row(row):
+        if is_points_row(row) and "possible" in cells[0].lower():
             cells[0] = "    Points Possible"
         if whole or row.line in scores:
             lines.append(cells)
@@ -164,7 +165,7 @@ def _closed(sheet: ClassList, column: GradeColumn, row: Row) -> str:
         return "excused in the LMS"
     if sheet.format == "canvas" and current == "na":
         return "not assigned this work in Canvas"
-    can_change = "".join(row.cells[column.index + 2 : column.index + 3])
+    can_change = beside_grade(sheet, row, column.index, "open")
     if sheet.format == "moodle_worksheet" and fold(can_change) in _NO:
         return "the grade is locked or overridden in Moodle"
     return ""

@@ -5,14 +5,14 @@ import io
 import re
 import warnings
 import zipfile
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from betahat.errors import BetahatError
+from betahat.lms.rows import NUMERIC, HeaderTest, Row, filled, find_header, is_units
 
 MAX_FILE_BYTES = 50_000_000
 MAX_UNPACKED_BYTES = 200_000_000
@@ -24,16 +24,9 @@ TOP_ROWS = 60
 # Commas and spaces also occur inside numbers and names, so they lose a tie.
 SEPARATORS = "\t;|, "
 
-HeaderTest = Callable[[list[str]], bool]
 
-_NUMERIC = re.compile(r"[-+−]?[\d.,]*\d[\d.,]*([eE][-+]?\d+)?")
+_END = "\n\u2060"
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060"))
-
-
-@dataclass(frozen=True)
-class Row:
-    line: int
-    cells: list[str]
 
 
 @dataclass(frozen=True)
@@ -84,13 +77,8 @@ def write_table(
 def as_text(cell: str) -> str:
     """Stop a spreadsheet from taking the cell for a formula. Plain numbers stay numbers."""
     if cell.lstrip().startswith(("=", "+", "-", "@")) or cell.startswith(("\t", "\r")):
-        return cell if cell == "-" or _NUMERIC.fullmatch(cell) else f"'{cell}"
+        return cell if cell == "-" or NUMERIC.fullmatch(cell) else f"'{cell}"
     return cell
-
-
-def fold(title: str) -> str:
-    """A title without its letter case, spacing and punctuation."""
-    return re.sub(r"[\W_]+", "", title.casefold())
 
 
 def _content(path: Path) -> bytes:
@@ -122,14 +110,16 @@ def _read_text(source: str, content: bytes, is_header: HeaderTest | None) -> Tab
 
     def fit(separator: str) -> tuple[bool, bool, float]:
         top = list(islice(_text_rows(text, separator), TOP_ROWS))
-        start, recognised = _find_header(top, is_header)
+        start, recognised = find_header(top, is_header)
         widths = [len(row.cells) for row in top[start:]] or [0]
         share = sum(1 < width <= widths[0] for width in widths) / len(widths)
         splits = widths[0] > 1 and share > 0.5
         return recognised, splits and separator != " ", round(share, 1) if splits else 0
 
     separator = hint[1] if hint else max(SEPARATORS, key=fit)
-    header, rows = _split(source, _text_rows(text, separator), is_header)
+    # The added line reads as empty, unless a quote left open has swallowed it.
+    all_rows = _text_rows(text + _END, separator)
+    header, rows = _split(source, all_rows, is_header)
     return Table(source, header, rows, separator, decoded.original_encoding or "utf-8")
 
 
@@ -137,6 +127,8 @@ def _text_rows(text: str, separator: str) -> Iterator[Row]:
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
     line = 1
     for cells in reader:
+        if cells and cells[-1].endswith(_END):
+            raise csv.Error(f"line {line} opens a quote that is never closed")
         cleaned = [_clean(cell) for cell in cells]
         if any(cleaned):
             yield Row(line, cleaned)
@@ -163,8 +155,8 @@ def _read_workbook(source: str, content: bytes, is_header: HeaderTest | None) ->
 
             def fit(sheet: Any) -> tuple[bool, bool]:
                 top = list(islice(_sheet_rows(source, sheet), TOP_ROWS))
-                is_table = sum(_filled(row) > 1 for row in top) > 1
-                return _find_header(top, is_header)[1], is_table
+                is_table = sum(filled(row) > 1 for row in top) > 1
+                return find_header(top, is_header)[1], is_table
 
             sheet = max((s for s in book.worksheets if s.sheet_state == "visible"), key=fit)
             return Table(source, *_split(source, _sheet_rows(source, sheet), is_header))
@@ -195,31 +187,6 @@ def _cell_text(cell: Any) -> str:
     return "" if value is None else _clean(str(value))
 
 
-def _filled(row: Row) -> int:
-    return sum(map(bool, row.cells))
-
-
-def _find_header(top: list[Row], is_header: HeaderTest | None) -> tuple[int, bool]:
-    """The header's position among the top rows, and whether `is_header` vouches for it."""
-    if not top:
-        return 0, False
-    usual = Counter(map(_filled, reversed(top))).most_common(1)[0][0]
-    if is_header:
-        passing = [index for index, row in enumerate(top) if is_header(row.cells)]
-        # A title such as "Students" can pass the test too, but it fills one cell.
-        wide = [index for index in passing if _filled(top[index]) > 1 or usual == 1]
-        if passing:
-            return (wide or passing)[0], True
-    # R and pandas leave the title of their row labels empty.
-    full = [index for index, row in enumerate(top) if _filled(row) + (not row.cells[0]) >= usual]
-    for earlier, index in pairwise(full):
-        if sum(bool(_NUMERIC.fullmatch(cell)) for cell in top[index].cells):
-            return earlier, False
-        if _filled(top[earlier]) > 2:
-            break
-    return full[0], False
-
-
 def _split(
     source: str, rows: Iterator[Row], is_header: HeaderTest | None
 ) -> tuple[list[str], list[Row]]:
@@ -235,11 +202,11 @@ def _split(
             )
     if not kept:
         raise BetahatError(f"{source} is empty.")
-    start, _ = _find_header(kept[:TOP_ROWS], is_header)
+    start, _ = find_header(kept[:TOP_ROWS], is_header)
     header = kept[start].cells
     while not header[-1]:
         header.pop()
-    body = []
+    body: list[Row] = []
     for row in kept[start + 1 :]:
         if any(row.cells[len(header) :]):
             raise BetahatError(
@@ -248,6 +215,7 @@ def _split(
                 "that contains the separator."
             )
         cells = row.cells[: len(header)] + [""] * (len(header) - len(row.cells))
-        if cells != header:  # two lists pasted together repeat it
+        # Two lists pasted together repeat the header.
+        if cells != header and (body or not is_units(row)):
             body.append(Row(row.line, cells))
     return header, body
