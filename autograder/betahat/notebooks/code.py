@@ -5,7 +5,7 @@ import re
 import threading
 import warnings
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from betahat.errors import Ungradable
@@ -30,6 +30,11 @@ class Names:
     changes: set[str] = field(default_factory=set)  # in place, as in `data["z"] = ...`
     calls: set[str] = field(default_factory=set)  # the last word: `scatter` for `ax.scatter()`
     on_call: dict[str, set[str]] = field(default_factory=dict)  # what each function will read
+
+    @property
+    def fresh(self) -> set[str]:
+        """Assigned without regard to an earlier value."""
+        return self.binds - self.reads
 
     def visit(self, node: Any) -> None:
         """Follow the order in which Python evaluates."""
@@ -117,6 +122,10 @@ class Statement:
     def names(self) -> Names:
         return _names(self.nodes)
 
+    @property
+    def is_import(self) -> bool:
+        return all(isinstance(node, ast.Import | ast.ImportFrom) for node in self.nodes)
+
 
 class Code:
     def __init__(self, source: str) -> None:
@@ -138,6 +147,15 @@ class Code:
         return self.parses and all(map(is_placeholder, self.body))
 
     @cached_property
+    def key(self) -> str:
+        return code_key(self.source.split("\n"))
+
+    @cached_property
+    def values(self) -> set[str]:
+        """The names it assigns other than by importing."""
+        return {name for s in self.statements if not s.is_import for name in s.names.binds}
+
+    @cached_property
     def statements(self) -> list[Statement]:
         lines = self.source.split("\n")
         groups: list[list[ast.stmt]] = []
@@ -152,6 +170,23 @@ class Code:
             stop = nodes[-1].end_lineno or start + 1
             found.append(Statement(start, stop, nodes, code_key(lines[start:stop])))
         return found
+
+
+_remembered = lru_cache(maxsize=512)(Code)
+
+
+def read_code(source: str) -> Code:
+    """Many students write the same short cells. The result is shared: do not change it."""
+    return _remembered(source) if len(source) < 2000 else Code(source)
+
+
+def comment_out(source: str, statements: list[Statement]) -> str:
+    """The student still sees what was set aside."""
+    lines = source.split("\n")
+    for statement in statements:
+        for number in range(statement.start, statement.stop):
+            lines[number] = f"# (not run) {lines[number]}"
+    return "\n".join(lines)
 
 
 def code_key(lines: list[str]) -> str:

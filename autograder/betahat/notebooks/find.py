@@ -126,7 +126,7 @@ def _sources(notebook: Notebook) -> tuple[str, ...]:
 
 def _is_worked(notebook: Notebook, reference: Reference) -> bool:
     """Whether it holds a line that the release does not."""
-    released = {line for slot in reference.slots for line in text_lines(slot.source)}
+    released = reference.released_lines
     return any(not released.issuperset(text_lines(source)) for source in _sources(notebook))
 
 
@@ -138,8 +138,9 @@ def _choose(
         worked = [path for path in paths if _is_worked(copies[path], reference)]
         versions = {_sources(copies[path]): path for path in reversed(worked or paths[:1])}
         if len(versions) > 1:
+            named = listing(sorted(versions.values()))
             raise Ungradable(
-                f"There are different versions of the notebook: {listing(sorted(versions.values()))}. "
+                f"There are different versions of the notebook: {named}. "
                 "Leave only the one to be graded."
             )
         paths = list(versions.values())

@@ -16,7 +16,9 @@ ALWAYS_DEFINED = frozenset({*dir(builtins), "display", "get_ipython"})
 _HIDDEN = re.compile(
     r"^[^\n]*BEGIN (HIDDEN TESTS|MARK SCHEME).*?END \1[^\n]*\n?", re.MULTILINE | re.DOTALL
 )
-_TELLING_LENGTH = 20  # a shorter line could be anybody's
+_PLOT_NAME = re.compile("plot|figure|graph|histogram|chart", re.IGNORECASE)
+_ASKS_PLOT = re.compile(r"(?:^|\. )(?:Plot|Draw|Sketch|Make an? [\w -]*(?:plot|histogram))\b", re.M)
+TELLING_LENGTH = 20  # a shorter line could be anybody's
 
 
 @dataclass(eq=False)
@@ -33,6 +35,9 @@ class Slot:
     lines: list[str]  # of `shown`, by `text_lines`
     code: Code
     variables: set[str] = field(default_factory=set)  # what an answer here is expected to assign
+    prompt: "Slot | None" = None  # of a solution
+    question: "Slot | None" = None  # the solution whose prompt is the last one above
+    may_draw: bool = False  # a plot, which sets no variable
 
     @property
     def is_solution(self) -> bool:
@@ -61,11 +66,22 @@ class Reference:
                 for position, line in enumerate(slot.lines):
                     self.by_line.setdefault(line, []).append((slot, position))
         self.telling_lines = {
-            line for slot in self.slots for line in slot.lines if len(line) >= _TELLING_LENGTH
+            line for slot in self.slots for line in slot.lines if len(line) >= TELLING_LENGTH
         }
         self.texts = {(slot.kind, slot.source): slot for slot in self.slots}
+        self.released_lines = {line for slot in self.slots for line in text_lines(slot.source)}
+        self._group_questions()
         self._expect_variables()
         self.variables = {name for slot in self.solutions for name in slot.variables}
+
+    def _group_questions(self) -> None:
+        for slot in self.solutions:
+            above = self.slots[max(slot.index - 1, 0)]
+            if above.kind == "markdown" and not above.is_solution:
+                slot.prompt = above
+            slot.prompt = self.by_name.get(f"{slot.name}_prompt", slot.prompt)
+            for later in self.slots[(slot.prompt or slot).index :]:
+                later.question = slot
 
     def _expect_variables(self) -> None:
         known = set(ALWAYS_DEFINED)
@@ -79,7 +95,9 @@ class Reference:
             known |= slot.code.names.binds
         for slot in self.solutions:
             if slot.role == "answer" and self.answers_are_variables:
+                asked = slot.prompt.source if slot.prompt else ""
                 slot.variables = {slot.name}
+                slot.may_draw = bool(_PLOT_NAME.search(slot.name) or _ASKS_PLOT.search(asked))
             elif slot.role == "answer":
                 slot.variables = slot.code.names.binds | tested[slot]
 

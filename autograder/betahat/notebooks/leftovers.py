@@ -1,0 +1,84 @@
+"""Set aside lines that only get in the way here: placeholders, and paths on another computer."""
+
+import ast
+import re
+
+from betahat.notebooks.code import Statement, comment_out, is_placeholder
+from betahat.notebooks.notes import Notes
+from betahat.notebooks.pieces import Piece
+from betahat.notebooks.reference import Reference
+
+DATA_FILE = "data.csv"
+_SUSPECT = re.compile(r"(?i:\.csv)|chdir|%cd|colab|drive\.mount")
+_PATH = re.compile(
+    r"""(?P<prefix>\b[rR])?(?P<quote>["'])(?P<path>[^"'\n]{0,300}\.(?i:csv))(?P=quote)"""
+)
+_RENAMED_DATA = re.compile(r"data(?: ?\(\d+\)|[ _-]copy|-\d+)?\.csv", re.IGNORECASE)
+_ABSOLUTE = re.compile(r"[/~\\]|[A-Za-z]:")
+_READS = re.compile(r"read_csv|read_table|loadtxt|genfromtxt")
+_OTHER_COMPUTER = re.compile(
+    r"os\.chdir\(|%cd|fromgoogle\.colab|importgoogle\.colab|drive\.mount\("
+)
+_RAISE = re.compile(
+    r"^([ \t]+)raise NotImplementedError(?:\(\))?[ \t]*\n(?=\s*^\1\S)", re.MULTILINE
+)
+_PLACEHOLDER = "A placeholder left beside an answer was not run."
+
+
+def use_our_data(pieces: list[Piece], reference: Reference, notes: Notes) -> None:
+    """Point code that reloads the data at the file that lies beside the notebook."""
+    for piece in pieces:
+        if piece.kind != "code" or piece.is_fixed or not _SUSPECT.search(piece.source):
+            continue
+        lines = piece.source.split("\n")
+        source = "\n".join(line if "to_csv" in line else _with_our_path(line) for line in lines)
+        changed, piece.source = source != piece.source, source
+        aside = [s for s in piece.code.statements if _OTHER_COMPUTER.match(s.key)]
+        if changed or aside:
+            piece.source = comment_out(source, aside)
+            notes.add(
+                f"Paths on another computer were ignored, and the issued `{DATA_FILE}` was used."
+            )
+
+
+def _with_our_path(line: str) -> str:
+    def replace(match: re.Match[str]) -> str:
+        path = match["path"]
+        ours = _RENAMED_DATA.fullmatch(re.split(r"[/\\]", path)[-1])
+        unreachable = _ABSOLUTE.match(path) and reads
+        return f'"{DATA_FILE}"' if path != DATA_FILE and (ours or unreachable) else match[0]
+
+    reads = _READS.search(line)
+    return line if line.lstrip().startswith("#") else _PATH.sub(replace, line)
+
+
+def drop_placeholders(pieces: list[Piece], reference: Reference, notes: Notes) -> None:
+    """`pieces` are in run order, since `name = None` only harms a value that is already there."""
+    assigned: set[str] = set()
+    for piece in pieces:
+        if piece.kind != "code" or piece.is_fixed:
+            continue
+        source = piece.source
+        if "NotImplementedError" in source:
+            piece.source = _RAISE.sub(r"\1# (not run) raise NotImplementedError()\n", source)
+        if any(map(is_placeholder, piece.code.body)):
+            piece.source = comment_out(piece.source, _harmful(piece, assigned, reference))
+        if piece.source != source and (piece.holds or assigned):
+            notes.add(_PLACEHOLDER)
+        assigned |= piece.code.names.binds
+
+
+def _harmful(piece: Piece, assigned: set[str], reference: Reference) -> list[Statement]:
+    harmful: list[Statement] = []
+    assigned = set(assigned)
+    for statement in piece.code.statements:
+        binds = statement.names.binds
+        if not all(map(is_placeholder, statement.nodes)):
+            # `best = None` ahead of the loop that sets it is meant.
+            harmful = [s for s in harmful if not s.names.binds & binds]
+            assigned |= binds
+        elif isinstance(statement.nodes[0], ast.Raise):
+            harmful += [] if piece.is_blank else [statement]
+        elif binds & assigned & reference.variables:
+            harmful.append(statement)
+    return harmful
