@@ -62,7 +62,12 @@ class Worksheet:
         earlier: dict[str, Finding] = {}
         for item in self._sheet.items:
             values = self._own["values"].get(item.name)
-            earlier[item.name] = _best(item, values, history.attempts(item), earlier)
+            finding = _best(item, values, history.attempts(item), earlier)
+            changed = history.changed_since(item)
+            if changed and finding.status not in ("right", "unchecked", "unanswered"):
+                message = f"Its cell has not been run since you changed {listed(changed)}."
+                finding = replace(finding, status="stale", message=message)
+            earlier[item.name] = finding
         return {name: _with_typing(finding) for name, finding in earlier.items()}
 
 

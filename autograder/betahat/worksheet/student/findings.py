@@ -11,10 +11,19 @@ from betahat.worksheet.student.sheet import Item, Slip, Values
 
 # From best to worst: of several attempts at a question, the best counts.
 Status = Literal[
-    "right", "unchecked", "unsure", "follows", "typed", "slip", "wrong", "malformed", "unanswered"
+    "right",
+    "unchecked",
+    "unsure",
+    "follows",
+    "typed",
+    "stale",
+    "slip",
+    "wrong",
+    "malformed",
+    "unanswered",
 ]
 
-_AT_FAULT: tuple[Status, ...] = ("slip", "wrong", "malformed")
+_AT_FAULT: tuple[Status, ...] = ("stale", "slip", "wrong", "malformed")
 
 # As multiples of the tolerance.
 UNROUNDED = 1e-6

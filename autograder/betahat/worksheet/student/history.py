@@ -32,6 +32,7 @@ class History:
         self._typed = TypedNames(self._items)
         self._figures = FigureLog()
         self._values: dict[str, Attempt] = {}  # as each answer cell left its variable
+        self._changed: dict[str, set[str]] = {}  # since each answer cell last ran
         self._drawn: dict[str, list[Panel]] = {}  # by cell, the latest last
         self._plot_cells: dict[str, list[str]] = {}  # a plot's cell, and any run straight after it
         self._cell = ""  # what tells the running cell from others; empty if it was provided
@@ -47,9 +48,14 @@ class History:
             now = self._variable(item)
             return [own, replace(now, elsewhere=True)] if own else [now]
         cells = self._plot_cells.get(item.name, [])
-        others = [cell for cell in reversed(self._drawn) if cell not in cells]
-        loose = [Attempt(self._plot([cell]), elsewhere=True) for cell in others]
-        return [Attempt(self._plot(cells)), *loose]
+        if drawn := self._plot(cells):
+            return [Attempt(drawn)]
+        loose = [Attempt(self._plot([cell]), elsewhere=True) for cell in reversed(self._drawn)]
+        return [Attempt(None), *loose]
+
+    def changed_since(self, item: Item) -> list[str]:
+        """The earlier answers that have changed since this one's cell last ran."""
+        return [name for name in item.rests_on if name in self._changed.get(item.name, ())]
 
     def catch_up(self, *_: Any) -> None:
         """Note what the running cell has done so far."""
@@ -65,7 +71,13 @@ class History:
         for item in self._answering:
             # An untestable function may draw random numbers; calling it would shift later ones.
             if not item.is_plot and (item.kind is not None or "probes" not in item.recipe):
-                self._values[item.name] = self._variable(item)
+                self._note_value(item.name, self._variable(item))
+
+    def _note_value(self, name: str, attempt: Attempt) -> None:
+        if name in self._values and self._values[name].reading != attempt.reading:
+            for changed in self._changed.values():
+                changed.add(name)
+        self._values[name] = attempt
 
     def _before_cell(self, info: Any) -> None:
         source, cell_id = info.raw_cell, getattr(info, "cell_id", None)
@@ -80,6 +92,7 @@ class History:
         going_on = [item for item in self._answering if item.is_plot and self._cell]
         self._answering = named or going_on
         for item in self._answering:
+            self._changed[item.name] = set()
             if item.name in headings:
                 for cell in self._plot_cells.pop(item.name, [])[:1]:
                     self._drawn.pop(cell, None)  # without cell ids, an edit looks like a new cell

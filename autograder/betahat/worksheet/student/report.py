@@ -19,6 +19,7 @@ _LOOKS: dict[Status, tuple[str, str, str]] = {
     "malformed": ("✗", "Wrong form", _VERMILION),
     "typed": ("!", "Typed in", _VERMILION),
     "follows": ("↑", "Look earlier", _ORANGE),
+    "stale": ("↻", "Run again", _ORANGE),
     "unsure": ("?", "Cannot tell", _ORANGE),
     "unanswered": ("○", "Not answered", _GREY),
     "unchecked": ("–", "Not checked", _GREY),

@@ -1,0 +1,122 @@
+"""Handouts in a real kernel in which betahat cannot be imported."""
+
+import re
+
+import pytest
+
+from tests.worksheet.handouts import (
+    ASSIGNMENTS,
+    answered,
+    code_of,
+    key_for,
+    model_notebook,
+    run_in_kernel,
+    text_of,
+    verdicts,
+    write_handout,
+)
+
+LABELS = "plt.xlabel('a'); plt.ylabel('b')"
+# One student's sitting: each step is some cells, and its last cell is looked at.
+STEPS = {
+    "example_only": ["plt.plot(x, y, 'o'); " + LABELS + " # provided", "check('scatter_plot')"],
+    "loose_plot": [f"plt.scatter(x, y); {LABELS}", "check('scatter_plot', 'residual_plot')"],
+    "latest_first": [f"plt.scatter(y, x); {LABELS}", "check('scatter_plot')"],
+    "unlabelled": ["# Answer: scatter_plot\nplt.scatter(x, y)", "check('scatter_plot')"],
+    "split_plot": [LABELS, "check('scatter_plot')"],
+    "edited_plot": ["# Answer: scatter_plot\nplt.scatter(x, x)", "check('scatter_plot')"],
+    "same_cell": [f"# Answer: scatter_plot\nplt.scatter(x, y); {LABELS}; check('scatter_plot')"],
+    "every_pair": [
+        "residuals = y - np.polyval(np.polyfit(x, y, 1), x)[:, None]",
+        "check('residuals')",
+    ],
+    "slip": [
+        "# Answer: x_bar\nx_bar = x.sum()",
+        "# Answer: Sxx\nSxx = np.sum((x - x_bar) ** 2)",
+        "check('x_bar', 'Sxx')",
+    ],
+    "mended_elsewhere": ["x_bar = x.mean()", "check('x_bar')"],
+    "reused": ["# Answer: x_bar\nx_bar = x.mean()", "x_bar = 0", "check('x_bar')"],
+    "stale": ["check('Sxx')"],
+    "typed": ["# Answer: y_bar\ny_bar = {y_bar}", "check('y_bar')"],
+    "markup": ["Sxy = '<img src=x onerror=alert(1)>'", "check('Sxy')"],
+    "noisy_function": ["def predict(at):\n    print('called')", "check('predict')"],
+    "unknown": ["check('sxx')"],
+    "unquoted": ["check(x_bar)"],
+}
+
+
+@pytest.fixture(scope="module")
+def sitting(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("handout")
+    notebook = model_notebook("least_squares")
+    setup = code_of(notebook)[0]
+    example = {"cell_type": "code", "metadata": {}, "source": STEPS["example_only"][0]}
+    write_handout(folder, "least_squares", notebook={"cells": [*notebook["cells"], example]})
+    y_bar = f"{key_for('least_squares').right['y_bar']:.4g}"
+    cells = [cell.replace("{y_bar}", y_bar) for step in STEPS.values() for cell in step]
+    first, second, *outputs = run_in_kernel(folder, [setup, setup, *cells])
+    seen = {"setup": first, "setup_again": second}
+    for name, step in STEPS.items():
+        seen[name], outputs = outputs[len(step) - 1], outputs[len(step) :]
+    return seen
+
+
+@pytest.mark.parametrize(
+    ("step", "expected", "words"),
+    [
+        ("example_only", {"scatter_plot": "Not answered"}, "Nothing has been drawn"),
+        ("loose_plot", {"scatter_plot": "Right", "residual_plot": "Not answered"}, "another cell"),
+        ("latest_first", {"scatter_plot": "Not right"}, "swapped"),
+        ("unlabelled", {"scatter_plot": "Not right"}, "Label both axes"),
+        ("split_plot", {"scatter_plot": "Right"}, "1 right"),
+        ("edited_plot", {"scatter_plot": "Not right"}, "not the right answer"),
+        ("same_cell", {"scatter_plot": "Right"}, "1 right"),
+        ("slip", {"x_bar": "Not right", "Sxx": "Look earlier"}, "Put `x_bar` right first"),
+        ("mended_elsewhere", {"x_bar": "Right"}, "Move that code into the answer cell"),
+        ("reused", {"x_bar": "Right"}, "another cell has since changed"),
+        ("stale", {"Sxx": "Run again"}, "since you changed `x_bar`"),
+        ("typed", {"y_bar": "Typed in"}, "earns nothing"),
+        ("markup", {"Sxy": "Wrong form"}, "This should be one number"),
+        ("every_pair", {"residuals": "Wrong form"}, "column"),
+        ("noisy_function", {"predict": "Wrong form"}, "Does it `return`"),
+        ("unknown", {}, 'Did you mean "Sxx"?'),
+        ("unquoted", {}, "name in quotes"),
+    ],
+)
+def test_what_the_student_is_told(sitting, step, expected, words):
+    assert verdicts(sitting[step]) == expected
+    assert words in text_of(sitting[step])
+
+
+def test_the_setup_cell_shows_the_story_each_time(sitting):
+    story = key_for("least_squares").dataset.text
+    assert sitting["setup"][0].data["text/markdown"] == story
+    assert sitting["setup_again"][0] == sitting["setup"][0]
+
+
+def test_the_students_text_stays_text(sitting):
+    page = sitting["markup"][0].data["text/html"]
+    assert "&lt;img" in page
+    assert "<img" not in page
+
+
+def test_a_function_is_called_quietly(sitting):
+    assert "called" not in text_of(sitting["noisy_function"])
+
+
+def test_a_wrong_answer_is_told_no_number(sitting):
+    assert not re.search(r"\d\d|\d\.\d", text_of(sitting["slip"]))
+
+
+@pytest.mark.parametrize("name", ASSIGNMENTS)
+def test_a_blank_sheet_then_the_model_answers(name, tmp_path):
+    write_handout(tmp_path, name)
+    model, assignment = model_notebook(name), key_for(name).assignment
+    blank = [*code_of(answered(model, blank=True)), "check()"]
+    outputs = run_in_kernel(tmp_path, [*blank, *code_of(model), "check()"])
+
+    untouched, worked = verdicts(outputs[len(blank) - 1]), verdicts(outputs[-1])
+    assert list(untouched) == list(worked) == list(assignment.questions)
+    assert {untouched[question.name] for question in assignment.automatic} == {"Not answered"}
+    assert set(worked.values()) - {"Not checked"} == (set() if assignment.exam else {"Right"})
