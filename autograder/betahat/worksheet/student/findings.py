@@ -58,7 +58,8 @@ def judge(
     try:
         if item.kind is None or values is None:
             _require_recipe(item, reading)
-            return Finding("unchecked", "You have an answer. Only the marker can test it.")
+            came = "a plot" if item.is_plot else describe_reading(reading)
+            return Finding("unchecked", f"Your answer is {came}. Only the marker can test it.")
         value = item.kind.read(reading, values.right)
     except Malformed as problem:
         return _malformed(item, values, problem, earlier)
