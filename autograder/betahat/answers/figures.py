@@ -1,6 +1,7 @@
 """Records what is drawn on Matplotlib axes, whoever draws it and whether or not it is shown."""
 
 import functools
+import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -55,34 +56,72 @@ def describe_batch(batch: list[Any]) -> list[Panel]:
 
 def describe(axes: Any) -> Panel:
     """Groups of points, lines and bars in data coordinates, and the axis labels."""
-    from matplotlib.collections import LineCollection, PathCollection
-    from matplotlib.patches import Rectangle
+    from matplotlib.collections import LineCollection, PathCollection, PolyCollection
 
     points, lines = [], []
-    for line in axes.lines:
+    outlines = [patch.get_path() for patch in _visible(axes.patches) if _is_outline(patch)]
+    for line in _visible(axes.lines):
         vertices = _in_data_coordinates(line.get_xydata(), line.get_transform(), axes)
-        if str(line.get_marker()).strip().lower() not in ("none", ""):
-            points.append(vertices)
-        if line.get_linestyle() != "None" and line.get_linewidth() > 0:
+        if line.get_drawstyle() != "default":
+            outlines.append(line.get_path())
+        if line.get_linestyle() != "None" and line.get_linewidth() > 0 and len(vertices) > 1:
             lines.append(vertices)
-    for collection in axes.collections:
+        elif str(line.get_marker()).strip().lower() not in ("none", ""):
+            points.append(vertices)
+    for collection in _visible(axes.collections):
         if isinstance(collection, PathCollection):
             points.append(np.ma.filled(collection.get_offsets(), np.nan))
         elif isinstance(collection, LineCollection):
             lines.extend(collection.get_segments()[:MAX_PANELS])
-    bars = [
-        (bar.get_x(), bar.get_width(), bar.get_height())
-        for bar in axes.patches
-        if isinstance(bar, Rectangle)
-    ]
-    figure = axes.figure.figure if axes.figure else None
+        elif isinstance(collection, PolyCollection):
+            outlines.extend(collection.get_paths()[:1])
+    bars = [*map(_bars, axes.containers), *map(_bars_under, outlines[:MAX_PANELS])]
+    groups = {"points": points, "lines": lines, "bars": bars}
     return {
-        "points": [rows for group in points[:MAX_MARKS] if (rows := _finite_rows(group))],
-        "lines": [rows for line in lines[:MAX_MARKS] if (rows := _finite_rows(line))],
-        "bars": _finite_rows(bars),
-        "xlabel": (axes.get_xlabel() or (figure and figure.get_supxlabel()) or "")[:200],
-        "ylabel": (axes.get_ylabel() or (figure and figure.get_supylabel()) or "")[:200],
-    }
+        kind: [rows for group in marks[:MAX_MARKS] if (rows := _finite_rows(group))]
+        for kind, marks in groups.items()
+    } | {"xlabel": _label(axes, "x"), "ylabel": _label(axes, "y")}
+
+
+def _visible(artists: Any) -> list[Any]:
+    return [artist for artist in artists if artist.get_visible()]
+
+
+def _is_outline(patch: Any) -> bool:
+    from matplotlib.patches import Polygon, StepPatch
+
+    return isinstance(patch, Polygon | StepPatch)
+
+
+def _bars(container: Any) -> list[tuple[float, float, float]]:
+    """(centre, width, height) of each bar of one call, whether they stand or lie."""
+    bars = _visible(getattr(container, "patches", ()))
+    if getattr(container, "orientation", None) == "horizontal":
+        return [(bar.get_center()[1], bar.get_height(), bar.get_width()) for bar in bars]
+    return [(bar.get_center()[0], bar.get_width(), bar.get_height()) for bar in bars]
+
+
+def _bars_under(outline: Any) -> list[tuple[float, float, float]]:
+    """The bars of a histogram that was drawn as a staircase."""
+    vertices = outline.vertices[:MAX_MARKS].tolist()
+    heights: dict[tuple[float, float], float] = {}
+    for (x0, y0), (x1, y1) in itertools.pairwise(vertices):
+        if y0 == y1 and x0 != x1:
+            # A filled outline passes each bin twice: along its top, and back along the floor.
+            span = (min(x0, x1), max(x0, x1))
+            heights[span] = max(y0, heights.get(span, y0))
+    return [((left + right) / 2, right - left, top) for (left, right), top in heights.items()]
+
+
+def _label(axes: Any, axis: str) -> str:
+    """In a grid of plots, one label may serve all that share an axis, or the whole figure."""
+    sharing = getattr(axes, f"get_shared_{axis}_axes")().get_siblings(axes)
+    labels = [getattr(each, f"get_{axis}label")() for each in (axes, *sharing)]
+    if axes.figure:
+        # A student's Matplotlib may be older than 3.8, which added `get_supxlabel`.
+        titles = (getattr(f, f"_sup{axis}label", None) for f in (axes.figure, axes.figure.figure))
+        labels += [title.get_text() for title in titles if title]
+    return str(next(filter(str.strip, labels), ""))[:200]
 
 
 def _preceded_by(action: Callable[[Any], None], method: Callable[..., Any]) -> Any:
