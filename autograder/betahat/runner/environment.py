@@ -12,6 +12,8 @@ ONE_THREAD = ("OMP", "OPENBLAS", "MKL", "NUMEXPR", "NUMBA")
 
 def clean_environment(home: Path) -> dict[str, str]:
     programs = [str(Path(sys.executable).parent), "/usr/local/bin", os.defpath]
+    if sys.platform == "win32":  # where libraries are found by it too
+        programs[1:] = [os.environ.get("PATH", "")]
     environment = {
         **{name: os.environ[name] for name in INHERITED if name in os.environ},
         **{f"{library}_NUM_THREADS": "1" for library in ONE_THREAD},
@@ -23,6 +25,7 @@ def clean_environment(home: Path) -> dict[str, str]:
         "MPLBACKEND": "module://matplotlib_inline.backend_inline",
         "JOBLIB_MULTIPROCESSING": "0",  # its workers need /dev/shm
         "PIP_NO_INDEX": "1",  # fail at once, not after retries
+        "USER": "student",
         "PAGER": "cat",
     }
     if site.ENABLE_USER_SITE:
@@ -33,3 +36,9 @@ def clean_environment(home: Path) -> dict[str, str]:
 def home_variables(home: Path) -> dict[str, str]:
     names = ("USERPROFILE", "TEMP", "TMP") if sys.platform == "win32" else ("HOME", "TMPDIR")
     return dict.fromkeys((*names, "XDG_CACHE_HOME"), str(home))
+
+
+def lasting_cache() -> str:
+    """For Matplotlib's list of fonts, which is slow to make. Confined code cannot write there."""
+    cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
+    return str(Path(cache, "betahat"))

@@ -2,6 +2,7 @@
 
 import json
 import os
+import select
 import signal
 import socket
 import subprocess
@@ -14,7 +15,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from betahat.runner.environment import clean_environment
+from betahat.runner.environment import clean_environment, lasting_cache
 from betahat.runner.jobs import Job, Limits, RunnerError
 from betahat.runner.scratch import remove_folder, scratch_folder
 from betahat.runner.steps import EngineLost, Progress, Step
@@ -44,11 +45,10 @@ class ForkEngine:
             "limits": asdict(limits),
             "sandbox": sandbox,
             "hidden": [str(path) for path in hidden],
+            "home": os.path.realpath(os.path.expanduser("~")),  # noqa: PTH111 (never raises)
             "preload": list(preload),
         }
-        # Matplotlib's list of fonts is slow to make. Only the parent can write to this copy.
-        cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
-        environment = clean_environment(self._root) | {"XDG_CACHE_HOME": f"{cache}/betahat"}
+        environment = clean_environment(self._root) | {"XDG_CACHE_HOME": lasting_cache()}
         packages = str(Path(__file__).parents[2])
         with theirs:
             self._parent = subprocess.Popen(
@@ -147,8 +147,8 @@ class Child:
             with suppress(ProcessLookupError):
                 os.killpg(self.pid, signal.SIGKILL)
             # Wait for its last breath here, so that the parent is free to fork meanwhile.
-            self.channel.settimeout(0.1)
-            with suppress(OSError):
-                self.channel.recv(1)
+            hang_up = select.poll()
+            hang_up.register(self.channel, select.POLLHUP)
+            hang_up.poll(100)
             self._status = self._engine.reap(self.pid)
         return self._status

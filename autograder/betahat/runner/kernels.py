@@ -1,6 +1,6 @@
 """Runs jobs in real Jupyter kernels, where forking is impossible or unsafe. Nothing is confined.
 
-nbclient is bypassed for the library beneath it, as limits must be watched while a cell runs.
+It uses jupyter_client, the library beneath nbclient, to watch the limits while a cell runs.
 """
 
 import ast
@@ -19,7 +19,7 @@ import psutil
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import KernelManager
 
-from betahat.runner.environment import clean_environment
+from betahat.runner.environment import clean_environment, lasting_cache
 from betahat.runner.jobs import Job, Limits, RunnerError
 from betahat.runner.scratch import HOME, WORK, DiskQuota, remove_folder, scratch_folder, sizes
 from betahat.runner.steps import (
@@ -47,7 +47,7 @@ class KernelEngine:
         self._stopped = threading.Event()
 
     def alive(self) -> bool:
-        return self._root.exists()
+        return self._root.exists() and not self._stopped.is_set()
 
     def stop(self) -> None:
         self._stopped.set()
@@ -66,9 +66,10 @@ class KernelEngine:
                 kernel_spec_manager=KernelSpecManager(kernel_dirs=[]),  # so, this very Python
                 connection_file=str(folder / HOME / "kernel.json"),
             )
+            fonts = {"MPLCONFIGDIR": str(Path(lasting_cache(), "kernels"))}
             manager.start_kernel(
                 cwd=folder / WORK,
-                env=clean_environment(folder / HOME) | dict(job.environment),
+                env={**clean_environment(folder / HOME), **fonts, **job.environment},
                 extra_arguments=["--HistoryManager.hist_file=:memory:"],
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,

@@ -12,7 +12,7 @@ from betahat.runner.cores import usable_cores
 from betahat.runner.jobs import CellResult, Job, Limits, RunnerError, SandboxUnavailable
 from betahat.runner.recovery import Playthrough
 from betahat.runner.sandbox import sandbox_problem
-from betahat.runner.steps import Engine, EngineLost
+from betahat.runner.steps import Engine
 
 FORK_IS_SAFE = sys.platform == "linux"
 
@@ -63,10 +63,13 @@ class Runner:
             self._changed.wait_for(lambda: self._running < self.jobs)
             self._running += 1
         try:
+            engine = self._live_engine()
             try:
-                return Playthrough(job, self._limits).play(self._live_engine())
-            except EngineLost:
-                return Playthrough(job, self._limits).play(self._live_engine())
+                return Playthrough(job, self._limits).play(engine)
+            except (RunnerError, OSError):
+                if engine.alive():
+                    raise
+            return Playthrough(job, self._limits).play(self._live_engine())
         except OSError as error:
             raise RunnerError(f"The notebook could not be run: {error}") from error
         finally:

@@ -5,6 +5,7 @@ A job is a flat list of steps: the prelude, then each cell followed by its expre
 
 import os
 import struct
+import sys
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -41,7 +42,7 @@ class Outcome:
     fault: FaultKind | None = None
     statements: int = 0  # finished before the fault
     finished: bool = True  # false if the process is gone or unfit to go on
-    leftovers: bool = False  # threads or processes that a faulty step left running
+    leftovers: bool = False  # a faulty step left processes, files or data in the way
 
 
 class Session(Protocol):
@@ -74,21 +75,37 @@ class EngineLost(RunnerError):
 class Progress:
     """A tiny file that still says how far a cell got once its process is dead."""
 
-    _LAYOUT = struct.Struct("II")
+    _PAIR = struct.Struct("II")
 
     def __init__(self, descriptor: int) -> None:
         self.descriptor = descriptor
 
     def write(self, step: int, statements: int) -> None:
-        os.lseek(self.descriptor, 0, os.SEEK_SET)
-        os.write(self.descriptor, self._LAYOUT.pack(step, statements))
+        self._put(0, step, statements)
 
     def statements(self, step: int) -> int:
-        size = self._LAYOUT.size
-        if hasattr(os, "pread"):  # a forked child shares our file position
-            record = os.pread(self.descriptor, size, 0)
-        else:
-            os.lseek(self.descriptor, 0, os.SEEK_SET)
-            record = os.read(self.descriptor, size)
-        written_for, statements = self._LAYOUT.unpack(record.ljust(size, b"\0"))
+        written_for, statements = self._get(0)
         return statements if written_for == step else 0
+
+    def aim_interrupt(self, step: int) -> None:
+        """So that an interrupt that comes just too late cannot hit a later step."""
+        self._put(self._PAIR.size, step, True)
+
+    def interrupt_is_for(self, step: int) -> bool:
+        return self._get(self._PAIR.size) == (step, True)
+
+    # A forked child shares our position in the file. Windows has neither fork nor these calls.
+    def _put(self, offset: int, *pair: int) -> None:
+        if sys.platform == "win32":
+            os.lseek(self.descriptor, offset, os.SEEK_SET)
+            os.write(self.descriptor, self._PAIR.pack(*pair))
+        else:
+            os.pwrite(self.descriptor, self._PAIR.pack(*pair), offset)
+
+    def _get(self, offset: int) -> tuple[int, ...]:
+        if sys.platform == "win32":
+            os.lseek(self.descriptor, offset, os.SEEK_SET)
+            record = os.read(self.descriptor, self._PAIR.size)
+        else:
+            record = os.pread(self.descriptor, self._PAIR.size, offset)
+        return self._PAIR.unpack(record.ljust(self._PAIR.size, b"\0"))

@@ -1,26 +1,26 @@
 """Follows one forked child from the grader: feeds it steps, reads replies, enforces limits."""
 
-import json
+import errno
 import os
-import select
+import shutil
 import signal
 import socket
 import time
-from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Protocol
 
 from betahat.runner.jobs import Job, Limits, RunnerError
-from betahat.runner.sandbox.signals import answer_signal_request
+from betahat.runner.link import ChildGone, Link
+from betahat.runner.outputs import RESERVE_BYTES
 from betahat.runner.scratch import DiskQuota, sizes
 from betahat.runner.steps import (
     GRACE_SECONDS,
     LOOK_EVERY,
     MAX_ERROR_CHARACTERS,
     MAX_VALUE_BYTES,
-    START_SECONDS,
+    MEGABYTE,
     Event,
     FaultKind,
     Outcome,
@@ -29,9 +29,10 @@ from betahat.runner.steps import (
 )
 from betahat.runner.usage import Snapshot, seconds_between
 
-# Not SIGINT, whose handler is the student's to change. The child acts on one only during steps of
-# that parity, so an interrupt that comes just too late cannot hit the next cell.
-INTERRUPTS = (signal.SIGUSR1, signal.SIGUSR2)
+HARMLESS_SHARE = 0.25  # of memory or disk, for a faulty cell to leave in use
+DISK_FULL = f"[Errno {errno.ENOSPC}]"
+LOOK_AT_LEAST_EVERY = 0.5  # seconds, however quick the steps
+INTERRUPT = signal.SIGUSR1  # not SIGINT, whose handler is the student's to change
 
 
 class Process(Protocol):
@@ -39,10 +40,6 @@ class Process(Protocol):
     channel: socket.socket
 
     def end(self) -> int: ...
-
-
-class ChildGone(Exception):
-    """The child died, hung up or sent something that is no reply."""
 
 
 class Supervisor:
@@ -64,143 +61,103 @@ class Supervisor:
         self._sent = 0
         files = sizes(job.files)
         self._quota = DiskQuota(folder, limits, files)
-        self._longest_line = 2 * max(MAX_VALUE_BYTES, limits.output_kb * 1024) + 1024
-        self._lines: deque[bytes | bytearray] = deque()
-        self._partial = bytearray()
-        self._outbox = bytearray()
-        self._signal_requests: list[int] = []
+        longest_line = 2 * max(MAX_VALUE_BYTES, limits.output_kb * 1024 + RESERVE_BYTES) + 1024
+        self._link = Link(child.channel, child.pid, longest_line)
         self._inherited = 0
-        self._poll = select.poll()
-        self._poll.register(child.channel, select.POLLIN)
+        self._folder = folder
+        self._looked = time.monotonic()
+        self._ended_for: FaultKind | None = None
         environment = dict(job.environment)
-        self._post(
+        self._link.post(
             {"folder": str(folder), "files": files, "environment": environment, "seed": job.seed}
         )
 
     def begin(self) -> None:
         """Wait until the child has confined itself. Up to here it can be believed."""
-        channel = self._child.channel
-        channel.settimeout(START_SECONDS)
-        try:
-            channel.sendall(self._outbox)
-            self._outbox.clear()
-            greeting, self._signal_requests, _, _ = socket.recv_fds(channel, 4096, 1)
-        except ConnectionError:
-            greeting = b""
+        greeting = self._link.greet()
         if not greeting.isdigit():
             self._child.end()
             raise RunnerError(f"A run could not be set up. {greeting.decode(errors='replace')}")
         self._inherited = int(greeting)
-        channel.setblocking(False)
-        for descriptor in self._signal_requests:
-            os.set_inheritable(descriptor, False)
-            self._poll.register(descriptor, select.POLLIN)
+        self._looked = time.monotonic()
 
     def close(self) -> None:
-        for descriptor in self._signal_requests:
-            os.close(descriptor)
+        self._link.close()
 
     def follow(self, seconds: float, show: Callable[[Event], None]) -> Outcome:
         self._index += 1
         if self._index == self._sent:
             self._post_steps()
         try:
-            return self._watch(seconds, show)
+            if time.monotonic() > self._looked + LOOK_AT_LEAST_EVERY:
+                self._look()
+            outcome = self._watch(seconds, show)
         except ChildGone:
-            return self._give_up(None)
+            exited = self._child.end() >= 0
+            kind = self._ended_for or ("exit" if exited else "crash")
+            statements = self._progress.statements(self._index)
+            return Outcome(fault=kind, statements=statements, finished=False)
+        if DISK_FULL in (outcome.error or "") and not shutil.disk_usage(self._folder).free >> 20:
+            raise RunnerError(f"The disk that holds {self._folder.parents[1]} is full.")
+        if outcome.fault and outcome.finished:
+            outcome.leftovers = self._holds_much()
+        return outcome
 
     def _watch(self, seconds: float, show: Callable[[Event], None]) -> Outcome:
-        used, before, looked = 0.0, None, time.monotonic()
+        used, before, since = 0.0, None, time.monotonic()
         interrupted_at: int | None = None
-        while not (reply := self._reply(looked + LOOK_EVERY, show)):
-            now, snapshot = time.monotonic(), Snapshot(self._child.pid, self._limits)
-            if self._child.pid not in snapshot.pids and not self._receive(0):
-                raise ChildGone  # one of its own children holds the channel open
-            if kind := snapshot.excess(self._limits, self._quota, self._inherited):
-                return self._give_up(kind)
-            if before:
-                passed = seconds_between(before, snapshot, now - looked)
+        while not (reply := self._reply(since + LOOK_EVERY, show)):
+            snapshot = self._look()
+            if before and not self._ended_for:
+                passed = seconds_between(before, snapshot, self._looked - since)
                 used += passed
                 self.seconds_used += passed
-            before, looked = snapshot, now
+            before, since = snapshot, self._looked
             if interrupted_at is None and used > seconds:
                 interrupted_at, used = self._progress.statements(self._index), 0.0
+                self._progress.aim_interrupt(self._index)
                 with suppress(ProcessLookupError):
-                    os.kill(self._child.pid, INTERRUPTS[self._index % 2])
+                    os.kill(self._child.pid, INTERRUPT)
             elif interrupted_at is not None and used > GRACE_SECONDS:
                 self._child.end()
                 return Outcome(fault="timeout", statements=interrupted_at, finished=False)
         outcome = _outcome(reply)
         if interrupted_at is not None:
             outcome.fault, outcome.statements = "timeout", interrupted_at
-        if outcome.fault and outcome.finished:
-            outcome.leftovers = Snapshot(self._child.pid, self._limits).tasks > 1
         return outcome
 
-    def _give_up(self, kind: FaultKind | None) -> Outcome:
-        exited = self._child.end() >= 0
-        statements = self._progress.statements(self._index)
-        kind = kind or ("exit" if exited else "crash")
-        return Outcome(fault=kind, statements=statements, finished=False)
+    def _look(self) -> Snapshot:
+        """End a child that is over a limit. It may be steps ahead of us, so the blame goes to
+        the first step for which no reply turns up."""
+        snapshot = Snapshot(self._child.pid, self._limits)
+        if self._ended_for or self._child.pid not in snapshot.pids:
+            if not self._link.has_news():
+                raise ChildGone  # one of its own children holds the channel open
+        elif kind := snapshot.excess(self._limits, self._quota, self._inherited):
+            self._ended_for = kind
+            self._child.end()
+        self._looked = time.monotonic()
+        return snapshot
+
+    def _holds_much(self) -> bool:
+        snapshot = Snapshot(self._child.pid, self._limits)
+        memory = (snapshot.resident - self._inherited) / (self._limits.memory_mb * MEGABYTE)
+        return snapshot.tasks > 1 or max(memory, self._quota.share_used()) > HARMLESS_SHARE
 
     def _post_steps(self) -> None:
         """Send everything up to the next withheld step."""
         later = range(self._sent + 1, len(self._steps))
         end = next((i for i in later if self._steps[i].withheld), len(self._steps))
-        self._post([vars(step) for step in self._steps[self._sent : end]])
+        self._link.post([vars(step) for step in self._steps[self._sent : end]])
         self._sent = end
-
-    def _post(self, message: object) -> None:
-        self._outbox += json.dumps(message).encode() + b"\n"
 
     def _reply(self, deadline: float, show: Callable[[Event], None]) -> Event | None:
         """Pass on outputs until the step's last message comes, or the deadline."""
-        while True:
-            while self._lines:
-                try:
-                    event = json.loads(self._lines.popleft())
-                    if event["type"] == "done":
-                        return event
-                except (ValueError, TypeError, KeyError, RecursionError):
-                    raise ChildGone from None
-                show(event)
-            if (wait := deadline - time.monotonic()) <= 0:
-                return None
-            self._receive(wait)
-
-    def _receive(self, wait: float) -> bool:
-        channel = self._child.channel
-        if self._outbox:
-            try:
-                with suppress(BlockingIOError):
-                    del self._outbox[: channel.send(self._outbox)]
-            except ConnectionError:
-                self._outbox.clear()
-            self._poll.modify(channel, select.POLLIN | (select.POLLOUT if self._outbox else 0))
-        received = False
-        for descriptor, events in self._poll.poll(wait * 1000):
-            if descriptor != channel.fileno():
-                if events & select.POLLIN:
-                    answer_signal_request(descriptor, self._child.pid)
-            elif events != select.POLLOUT:
-                self._read()
-                received = True
-        return received
-
-    def _read(self) -> None:
-        try:
-            chunk = self._child.channel.recv(1 << 16)
-        except BlockingIOError:
-            return
-        except OSError:
-            chunk = b""
-        if not chunk or len(self._partial) > self._longest_line:
-            raise ChildGone
-        *complete, rest = chunk.split(b"\n")
-        if complete:
-            self._lines += [self._partial + complete[0], *complete[1:]]
-            self._partial.clear()
-        self._partial += rest
+        while event := self._link.next_event(deadline):
+            if event["type"] == "done":
+                return event
+            show(event)
+        return None
 
 
 def _outcome(reply: dict[str, Any]) -> Outcome:

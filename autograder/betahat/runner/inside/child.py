@@ -22,7 +22,7 @@ from betahat.runner.jobs import Limits
 from betahat.runner.sandbox.libc import PR_SET_CHILD_SUBREAPER, PR_SET_PDEATHSIG, prctl
 from betahat.runner.scratch import HOME, WORK, DiskQuota
 from betahat.runner.steps import Event, FaultKind, Progress, Step
-from betahat.runner.supervisor import INTERRUPTS
+from betahat.runner.supervisor import INTERRUPT
 
 if TYPE_CHECKING:
     from betahat.runner.sandbox.confinement import Confinement
@@ -41,8 +41,7 @@ class Worker:
         self._progress: Progress | None = None
         self._index = 0
         self._interruptible = False
-        for number in INTERRUPTS:
-            signal.signal(number, self._interrupt)
+        signal.signal(INTERRUPT, self._interrupt)
 
     def live(self, channel_descriptor: int, progress_descriptor: int) -> None:
         channel = socket.socket(fileno=channel_descriptor)
@@ -90,7 +89,7 @@ class Worker:
                         reply["value"] = evaluate(step.source, self.shell.user_ns)
                 else:
                     error = self._run_cell(step)
-                if error:
+                if error is not None:
                     reply["error"] = describe(error)
             finally:
                 self._interruptible = False
@@ -122,7 +121,7 @@ class Worker:
             self._progress.write(self._index, finished)
 
     def _interrupt(self, number: int, frame: FrameType | None) -> None:
-        if self._interruptible and number == INTERRUPTS[self._index % 2]:
+        if self._interruptible and self._progress and self._progress.interrupt_is_for(self._index):
             self.outlet.interrupt()
 
 

@@ -8,8 +8,10 @@ import gc
 import json
 import os
 import signal
+import site
 import socket
 import sys
+import traceback
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -25,8 +27,9 @@ def main() -> None:
     runs = Path.cwd()
     children: set[int] = set()
     try:
-        with suppress(ConnectionError):
-            _serve(settings, runs, children)
+        _serve(settings, runs, children)
+    except Exception:
+        traceback.print_exc(file=sys.__stderr__)  # the grader quotes it
     finally:  # the grader has closed the runner, or is dead
         for pid in children:
             _reap(pid)
@@ -39,7 +42,7 @@ def _serve(settings: dict[str, Any], runs: Path, children: set[int]) -> None:
     control = socket.socket(fileno=settings["control"])
     control.set_inheritable(False)
     hidden = [Path(path) for path in settings["hidden"]]
-    sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() not in hidden]
+    _trim_import_path(hidden, Path(settings["home"]))
     prctl(PR_SET_CHILD_SUBREAPER, 1)
 
     from betahat.runner.inside.child import Worker
@@ -50,7 +53,7 @@ def _serve(settings: dict[str, Any], runs: Path, children: set[int]) -> None:
     if settings["sandbox"]:
         from betahat.runner.sandbox.confinement import Confinement
 
-        worker.confinement = Confinement(runs, hidden, settings.get("abi"))
+        worker.confinement = Confinement(runs, hidden)
     gc.freeze()  # a child's collector would otherwise touch, and so copy, every inherited page
     gc.set_threshold(20_000)
 
@@ -79,6 +82,17 @@ def _serve(settings: dict[str, Any], runs: Path, children: set[int]) -> None:
             for descriptor in descriptors:
                 os.close(descriptor)
         control.send(json.dumps(reply).encode())
+
+
+def _trim_import_path(hidden: list[Path], home: Path) -> None:
+    """A .pth file can put the course or the grader's whole home on the path."""
+    installation = (sys.prefix, sys.base_prefix, site.getuserbase())
+    for entry in sys.path[:]:
+        path = Path(entry).resolve()
+        installed = any(Path(top).resolve() in path.parents for top in installation)
+        private = any(map(path.is_relative_to, hidden))
+        if path in hidden or home.is_relative_to(path) or (private and not installed):
+            sys.path.remove(entry)
 
 
 def _reap(pid: int) -> int:

@@ -33,6 +33,7 @@ MAY_BE_SPECIAL = re.compile(
 )
 PLAIN_TYPES = {bool, int, float, str, tuple, list, dict, numpy.float64, numpy.int64, numpy.ndarray}
 MAX_CORES_SEEN = 4
+FRAMES_AT_EACH_END = 12  # of a long traceback
 
 
 class Results(DisplayHook):
@@ -90,7 +91,10 @@ class Compiler(CachingCompiler):
         return f"<cell-{number}-{hash(transformed_code) & 0xFFFF:04x}>"
 
 
-class Shell(InteractiveShell):
+class ZMQInteractiveShell(InteractiveShell):
+    """pandas and others know a notebook from a terminal by this name and by `kernel`."""
+
+    kernel = None
     outlet: Outlet
     _loop: asyncio.AbstractEventLoop | None = None
 
@@ -153,6 +157,8 @@ class Shell(InteractiveShell):
             super().showtraceback(*arguments, **options)
 
     def _showtraceback(self, etype: Any, evalue: Any, stb: list[str]) -> None:
+        if len(stb) > 2 * FRAMES_AT_EACH_END:
+            stb = [*stb[:FRAMES_AT_EACH_END], "  ...\n", *stb[-FRAMES_AT_EACH_END:]]
         if stb:
             error = {"ename": etype.__name__, "evalue": str(evalue)[: 10 * MAX_ERROR_CHARACTERS]}
             self.outlet.show({"type": "error", **error, "traceback": stb})
@@ -165,13 +171,13 @@ class Shell(InteractiveShell):
         return {}
 
 
-def make_shell(outlet: Outlet) -> Shell:
+def make_shell(outlet: Outlet) -> ZMQInteractiveShell:
     config = Config()
     config.HistoryManager.enabled = False
     # The usual mode parses and colours each file in the stack: a fifth of a second for pandas.
     config.InteractiveShell.xmode = "Plain"
-    Shell.outlet = outlet
-    shell = Shell.instance(
+    ZMQInteractiveShell.outlet = outlet
+    shell = ZMQInteractiveShell.instance(
         config=config,
         displayhook_class=Results,
         display_pub_class=Displays,
@@ -180,6 +186,8 @@ def make_shell(outlet: Outlet) -> Shell:
     shell.loop_runner = shell.run_in_loop
     shell.set_hook("show_in_pager", lambda *arguments, **options: None)
     make_unattended(shell)
+    for name in ("autosave", "clear"):  # a kernel's own magics, which only concern the editor
+        shell.register_magic_function(lambda line: None, "line", name)
     transformers = shell.input_transformer_manager
     tokenize = transformers.do_token_transforms
     transformers.do_token_transforms = lambda lines: (

@@ -42,10 +42,11 @@ REHEARSALS = {
 
 
 def warm_up(worker: Worker, preload: Sequence[str]) -> None:
-    for name in preload:
-        with suppress(ImportError):
-            importlib.import_module(name)
     shell = worker.shell
+    for name in preload:
+        # With `get_ipython` in sight, as in a cell. A failure is left for the notebook to meet.
+        with shell.builtin_trap, suppress(Exception):
+            importlib.import_module(name)
     if "matplotlib.pyplot" in sys.modules:
         from betahat.runner.inside.figures import draw_figures_once
 
@@ -55,6 +56,8 @@ def warm_up(worker: Worker, preload: Sequence[str]) -> None:
             worker.outlet.send(worker.perform(Step(source, "cell", keep_outputs=True)))
     worker.perform(Step("len(globals())", "expression"))
     shell.reset()
+    if pyplot := sys.modules.get("matplotlib.pyplot"):  # or %run would show an empty figure
+        pyplot.draw_if_interactive.called = False
     for name in ("last_type", "last_value", "last_traceback", "last_exc"):
         vars(sys).pop(name, None)
     linecache.clearcache()

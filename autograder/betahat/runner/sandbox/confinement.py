@@ -22,9 +22,8 @@ KEPT_CAPABILITIES = 0b110
 
 
 class Confinement:
-    def __init__(self, runs: Path, hidden: Sequence[Path], abi: int | None = None) -> None:
-        """`abi` stands in for an older kernel's version of Landlock."""
-        self._abi = abi or py_landlock.get_abi_version()
+    def __init__(self, runs: Path, hidden: Sequence[Path]) -> None:
+        self._abi = py_landlock.get_abi_version()
         self._files = FileRules(self._abi, runs, hidden)
         program = compile_filter(self._abi)
         self._instructions = ctypes.create_string_buffer(program, len(program))

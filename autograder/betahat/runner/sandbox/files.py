@@ -26,8 +26,8 @@ PACKAGE = Path(__file__).resolve().parents[2]
 # Not the whole prefix: its etc/ and share/ are where a Hub's secrets and the exchange live.
 UNDER_PREFIX = """bin lib lib64 libexec pyvenv.cfg share/fonts share/fontconfig share/locale
     share/zoneinfo share/terminfo"""
-SYSTEM = """/etc/ld.so.cache /etc/localtime /etc/fonts /etc/mime.types /etc/os-release /etc/passwd
-    /etc/group /etc/nsswitch.conf /sys/devices/system/cpu /dev/urandom /dev/random /dev/zero"""
+SYSTEM = """/etc/ld.so.cache /etc/localtime /etc/fonts /etc/mime.types /etc/os-release
+    /sys/devices/system/cpu /dev/urandom /dev/random /dev/zero"""
 PROC = [Path("/proc", name) for name in ("self", "cpuinfo", "meminfo", "stat")]
 NULL = Path(os.devnull)
 
@@ -39,7 +39,7 @@ class FileRules:
         self._abi = abi
         # The reference solutions, in a wheel and in a checkout, whatever the caller remembers.
         ours = [PACKAGE / "template", *(PACKAGE.parents[1] / n for n in ("solutions", "source"))]
-        hidden = [path for path in (*hidden, *ours, runs) if path.exists()]
+        hidden = [*hidden, *filter(Path.exists, ours), runs]
         roots = _readable_roots(hidden)
         fine = [rule for root in roots for rule in _without(root, hidden)]
         self._shared = self._ruleset([*fine, (Path("/proc"), READ), (NULL, DEVICE), (runs, OWN)])

@@ -1,0 +1,236 @@
+"""What confined code can and cannot do, tried only on files and servers made here."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import sysconfig
+import tempfile
+from pathlib import Path
+
+import py_landlock
+import pytest
+
+import betahat
+from betahat.runner import Runner, SandboxUnavailable, forks, sandbox_problem
+from tests.runner.running import LIMITS, printed, run, value
+
+IMPORTS = "import ctypes, fcntl, os, resource, shutil, socket, subprocess, sys\n"
+OLD_KERNEL = "import py_landlock; py_landlock.get_abi_version = lambda: {}\n"
+
+
+@pytest.fixture(scope="module", params=["this kernel", 1, 4])
+def runner(request):
+    """Also with only the rights and scopes that older versions of Landlock know."""
+    with pytest.MonkeyPatch.context() as patch, Runner(limits=LIMITS, jobs=2) as runner:
+        patch.setenv("HUB_TOKEN", "made up for this test")
+        if request.param != "this kernel":
+            abi = min(request.param, py_landlock.get_abi_version())
+            patch.setattr(forks, "BOOT", OLD_KERNEL.format(abi) + forks.BOOT)
+        runner.start()
+        patch.undo()
+        yield runner
+
+
+@pytest.fixture
+def bystander():
+    process = subprocess.Popen(["sleep", "99"])
+    yield process
+    process.kill()
+    process.wait()
+
+
+def errors(runner, *attempts):
+    return [result.error or "allowed" for result in run(runner, IMPORTS, *attempts)[1:]]
+
+
+def refused(runner, *attempts):
+    for attempt, error in zip(attempts, errors(runner, *attempts), strict=True):
+        assert error.startswith(("PermissionError", "OSError")), (attempt, error)
+    return True
+
+
+def test_files_outside_cannot_be_read(runner, tmp_path):
+    (key := tmp_path / "key").write_text("secret")
+    assert refused(
+        runner,
+        f"open('{key}').read()",
+        f"os.listdir('{tmp_path}')",
+        f"os.symlink('{key}', 'soft'); open('soft').read()",
+        f"os.link('{key}', 'hard')",
+        f"open('{__file__}').read()",
+    )
+    assert "secret" not in printed(run(runner, f"!cat {key}")[0])
+
+
+def test_files_outside_cannot_be_changed(runner, tmp_path):
+    (grades := tmp_path / "grades").write_text("17")
+    before = grades.stat()
+    assert refused(
+        runner,
+        f"open('{grades}', 'a')",
+        f"open('{tmp_path}/new', 'w')",
+        f"os.truncate('{grades}', 0)",
+        f"os.open('{grades}', os.O_RDONLY | os.O_TRUNC)",
+        f"os.remove('{grades}')",
+        f"os.rename('{grades}', 'mine')",
+        f"os.setxattr('{grades}', 'user.note', b'x')",
+    )
+    changes = ["chmod('{}', 0o777)", "chown('{}', 1, 1)", "utime('{}', (0, 0))"]
+    errors(runner, *(f"os.{change.format(grades)}" for change in changes))
+    assert (grades.stat(), grades.stat().st_ctime_ns) == (before, before.st_ctime_ns)
+
+
+def test_shared_memory_is_closed(runner):
+    with tempfile.NamedTemporaryFile(dir="/dev/shm") as shared:
+        assert refused(runner, f"open('{shared.name}')", f"open('{shared.name}', 'w')")
+
+
+def test_another_runs_folder_is_closed(runner):
+    runs = Path(value(runner, IMPORTS, "os.getcwd()")).parents[1]
+    (other := Path(tempfile.mkdtemp(dir=runs)) / "answers").write_text("42")
+    assert refused(runner, f"open('{other}')", f"open('{other}', 'w')", f"os.listdir('{runs}')")
+
+
+def test_the_environment_is_not_the_graders(runner):
+    environment = value(runner, IMPORTS, "dict(os.environ)", environment={"MODE": "autograde"})
+    assert "HUB_TOKEN" not in environment
+    assert environment["MODE"] == "autograde"
+    assert environment["HOME"] != str(Path.home())
+
+
+def test_no_server_can_be_reached(runner):
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        socket.create_server(("127.0.0.1", 0)) as tcp,
+        socket.socket(type=socket.SOCK_DGRAM) as udp,
+        socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as unix,
+    ):
+        udp.bind(("127.0.0.1", 0))
+        unix.bind(path := f"{folder}/socket")
+        assert refused(
+            runner,
+            f"socket.create_connection({tcp.getsockname()})",
+            f"socket.socket(type=socket.SOCK_DGRAM).sendto(b'x', {udp.getsockname()})",
+            f"socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM).connect('{path}')",
+            f"socket.socketpair(type=socket.SOCK_DGRAM)[0].sendto(b'x', '{path}')",
+        )
+
+
+def test_other_processes_are_out_of_reach(runner, bystander):
+    pid = bystander.pid
+    assert refused(
+        runner,
+        f"os.kill({pid}, 15)",
+        f"os.pidfd_open({pid})",
+        f"fcntl.fcntl(os.pipe()[0], fcntl.F_SETOWN, {pid})",
+        f"open('/proc/{pid}/environ').read()",
+        f"open('/proc/{pid}/cmdline').read()",
+        f"resource.prlimit({pid}, resource.RLIMIT_NOFILE, (3, 3))",
+        f"os.setpriority(os.PRIO_PROCESS, {pid}, 19)",
+        f"os.sched_setaffinity({pid}, [0])",
+    )
+    assert bystander.poll() is None
+
+
+def test_limits_cannot_be_lifted_even_by_root(runner):
+    (error,) = errors(runner, "resource.setrlimit(resource.RLIMIT_DATA, (-1, -1))")
+    assert error.startswith("ValueError: not allowed")
+
+
+def test_calls_off_the_list_look_absent(runner):
+    # Both have arguments that an unfiltered kernel would reject with another error.
+    calls = (
+        "[(libc.syscall(425, 0, None), ctypes.get_errno()), (libc.shmdt(None), ctypes.get_errno())]"
+    )
+    source = IMPORTS + "libc = ctypes.CDLL(None, use_errno=True)"
+    assert value(runner, source, calls) == [[-1, 38], [-1, 38]]  # io_uring, System V: ENOSYS
+
+
+def test_ordinary_work_is_not_hindered(runner):
+    work = [
+        "import asyncio\nawait asyncio.to_thread(abs, 1)",
+        "import multiprocessing as m\nwith m.Pool(2) as p: assert p.map(abs, [-1]) == [1]",
+        "assert m.Value('i', 3).value == 3",
+        "child = subprocess.Popen(['sleep', '99']); child.kill(); assert child.wait() == -9",
+        "subprocess.run([sys.executable, '-c', 'import json'], check=True)",
+        "open('a', 'w').write('x'); shutil.copy2('a', 'b'); shutil.move('b', os.environ['HOME'])",
+        "import tempfile\nwith tempfile.TemporaryDirectory() as d: open(d + '/x', 'w').close()",
+        "import sqlite3\nsqlite3.connect('db').execute('create table t (a)')",
+        "import zoneinfo, getpass, platform, psutil\nplatform.platform(), psutil.Process().memory_info()",
+        "import scipy.linalg\nassert scipy.linalg.det([[2.0]]) == 2",
+        "open(os.devnull, 'w').write('x')",
+    ]
+    assert errors(runner, *work) == ["allowed"] * len(work)
+
+
+def test_an_installation_inside_the_course_works_and_hidden_parts_stay_hidden(
+    tmp_path, monkeypatch
+):
+    course = tmp_path / "course"
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", course / "venv"], check=True)
+    packages = Path(sysconfig.get_path("purelib", vars={"base": course / "venv"}))
+    (packages / "outer.pth").write_text("\n".join([*filter(None, sys.path), str(course)]))
+    secrets = [course / "key.py", packages / "kit" / "template" / "solutions.py"]
+    for file in (*secrets, packages / "kit" / "__init__.py"):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text("VALUE = 1")
+    (packages / "shortcut").symlink_to(course)
+    monkeypatch.setattr(sys, "executable", str(course / "venv" / "bin" / "python"))
+    with Runner(hidden=[course, secrets[1].parent]) as runner:
+        assert value(runner, "import kit", "kit.VALUE") == 1
+        assert refused(runner, *(f"open('{secret}')" for secret in secrets))
+        assert errors(runner, "import key")[0].startswith("ModuleNotFoundError")
+        checkout = Path(__file__).parents[2]
+        assert refused(runner, f"open('{checkout}/solutions/__init__.py')")
+
+
+def test_without_landlock_the_runner_refuses_unless_told_otherwise(monkeypatch, tmp_path):
+    def missing():
+        raise py_landlock.LandlockNotAvailableError("kernel too old")
+
+    monkeypatch.setattr(py_landlock, "get_abi_version", missing)
+    assert "Landlock" in sandbox_problem()
+    with pytest.raises(SandboxUnavailable, match="kernel too old"):
+        Runner().start()
+    (tmp_path / "open").write_text("text")
+    with Runner(sandbox=False) as runner:
+        assert value(runner, "", f"open('{tmp_path}/open').read()") == "text"
+
+
+def test_the_same_holds_for_an_ordinary_user():
+    """Root reruns tests as nobody, with a copy of Python, which may be in root's closed home."""
+    here = Path(__file__).parent
+    chosen = "(this and not ordinary_user) or runaway or outlasts"
+    command = ["-m", "pytest", "-qx", "-p", "no:cacheprovider", "-k", chosen]
+    command += [here / "test_sandbox.py", here / "test_faults.py"]
+    if os.getuid() != 0:
+        assert sandbox_problem() is None  # and the tests above have just run as such a user
+        return
+    with tempfile.TemporaryDirectory() as name:
+        home, library = Path(name), Path(sysconfig.get_path("stdlib"))
+        bulk = shutil.ignore_patterns("*-packages", "test", "config-*", "*.opt-?.pyc", "idlelib")
+        shutil.copytree(library, home / "python" / "lib" / library.name, ignore=bulk)
+        for shared in library.parent.glob("libpython*.so*"):
+            shutil.copy(shared, home / "python" / "lib")
+        (home / "python" / "bin").mkdir()
+        python = shutil.copy(Path(sys.executable).resolve(), home / "python" / "bin" / "python")
+        environment = {"HOME": name, "PATH": os.defpath, "LD_LIBRARY_PATH": f"{name}/python/lib"}
+        venv = [python, "-m", "venv", "--without-pip", home / "venv"]
+        subprocess.run(venv, env=environment, check=True)
+        packages = Path(sysconfig.get_path("purelib", vars={"base": home / "venv"}))
+        ours = [sysconfig.get_path("purelib"), str(Path(betahat.__path__[0]).parent)]
+        (packages / "ours.pth").write_text("\n".join(ours))
+        os.chown(home, 65534, 65534)
+        done = subprocess.run(
+            [home / "venv" / "bin" / "python", *command, f"--basetemp={name}/tests"],
+            cwd=home,
+            env=environment,
+            user=65534,
+            group=65534,
+            extra_groups=[],
+            capture_output=True,
+            text=True,
+        )
+    assert done.returncode == 0, done.stdout + done.stderr
