@@ -338,7 +338,7 @@ sse.route(lambda x, y, beta0_hat, beta1_hat: y @ y - beta0_hat * y.sum() - beta1
 @sse.mistake(credit=0.5)
 def mean_of_squares(residuals: Array) -> float:
     """This is the mean of the squared residuals. SSE is their sum; the dividing comes later."""
-    return np.mean(residuals**2)
+    return float(np.mean(residuals**2))
 
 
 @sse.mistake()
@@ -516,7 +516,7 @@ def sst_about_zero(sse: float, y: Array) -> float:
 def r2_without_a_constant(x: Array, y: Array) -> float:
     """This is the R² of a line forced through the origin, as `sm.OLS` reports without a constant.
     Our model has an intercept."""
-    return (x @ y) ** 2 / ((x @ x) * (y @ y))
+    return float((x @ y) ** 2 / ((x @ x) * (y @ y)))
 
 
 # Using the line

@@ -34,6 +34,7 @@ class QuestionResult(BaseModel):
     auto_score: float | None = None  # what the marker gave, when a person has changed `score`
     comment: str = ""  # the instructor's own words, in Markdown
     notebook: str = ""  # without ".ipynb"
+    answers: list[str] = []  # the answer cells that a plain nbgrader test cell marks
     cells: list[int] = []  # where the student's work is in the autograded notebook
 
 

@@ -5,6 +5,7 @@ import shutil
 
 import nbformat
 import pytest
+from bs4 import BeautifulSoup
 from nbgrader.api import Gradebook as NbgraderGradebook
 from nbgrader.nbgraderformat import MetadataValidator
 from nbgrader.utils import determine_grade
@@ -14,6 +15,8 @@ from betahat.adapter.generate import register, student_version
 from betahat.adapter.gradebook import Gradebook
 from betahat.course.plain_scheme import PlainScheme
 from betahat.errors import BetahatError, Ungradable
+from betahat.pages.feedback import feedback_page
+from betahat.results import StudentResult
 from betahat.runner import Runner
 from betahat.runner.jobs import Limits
 from tests.course.plain_course import (
@@ -210,8 +213,10 @@ def test_a_missing_notebook_is_noted_and_stderr_is_flagged(graded):
 def test_students_see_nothing_of_a_hidden_test(course, graded):
     run, questions, _ = graded["wrong"]
     assert "want 834" in json.dumps(run.notebooks["p1"])
-    shown = scheme_of(course).without_hidden_tests("p1", run.notebooks["p1"])
-    seen = json.dumps([shown, run.notes, [question.message for question in questions.values()]])
+    marked = [question for question in questions.values() if question.notebook == "p1"]
+    result = StudentResult(id="s", status="graded", max_score=9, notes=run.notes, questions=marked)
+    page = feedback_page(result, run.notebooks, title="", show_answers=False)
+    seen = BeautifulSoup(page, "html.parser").get_text()
     assert "want 834" not in seen
     assert "double(417)" not in seen
     assert "assert double(1) == 2" in seen

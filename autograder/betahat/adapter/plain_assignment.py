@@ -43,15 +43,6 @@ class PlainNotebook:
         slot = self.reference.by_name.get(name)
         return slot is not None and slot.is_fixed and slot.shown != slot.source.strip()
 
-    def without_hidden_tests(self, executed: Notebook) -> Notebook:
-        cells = [dict(cell) for cell in executed["cells"]]
-        for cell in cells:
-            if self.has_hidden_part(grade_id(cell)):
-                cell["source"] = self.reference.by_name[grade_id(cell)].shown
-                if "outputs" in cell:
-                    cell["outputs"] = []  # tracebacks and printed lines would give it away
-        return executed | {"cells": cells}
-
 
 @dataclass(frozen=True)
 class PlainAssignment:

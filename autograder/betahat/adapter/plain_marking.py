@@ -24,6 +24,7 @@ def mark_question(
             score=score,
             max_score=question.points,
             message=message,
+            answers=list(question.answers),
             cells=seen["cells"] if seen else [],
         )
 

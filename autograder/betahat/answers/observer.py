@@ -3,6 +3,7 @@ shortcuts it also changes what later cells and library fits see."""
 
 import inspect
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -49,10 +50,8 @@ class Observer:
         for target, response in fits.items():
             module_name, attribute = target.split(":")
             wrapper = self._fit_wrapper(response, rows, shift)
-            wrapt.register_post_import_hook(
-                lambda module, a=attribute, w=wrapper: wrapt.wrap_function_wrapper(module, a, w),
-                module_name,
-            )
+            wrap = partial(wrapt.wrap_function_wrapper, name=attribute, wrapper=wrapper)
+            wrapt.register_post_import_hook(wrap, module_name)
 
     def _fit_wrapper(self, response: str, rows: int, shift: bool) -> Callable[..., Any]:
         def fit(function: Any, _: Any, args: Any, kwargs: Any) -> Any:

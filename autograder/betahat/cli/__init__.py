@@ -1,0 +1,28 @@
+"""The command line. Commands import what they need when they run, so that --help is quick."""
+
+import os
+import sys
+
+
+def main() -> None:
+    # The matrices here are tiny, and a pool of BLAS threads only slows the start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    from betahat.cli.app import app
+    from betahat.cli.terminal import fail
+    from betahat.errors import BetahatError
+    from betahat.runner.jobs import RunnerError
+
+    try:
+        app(prog_name="betahat")
+    except (BetahatError, RunnerError) as error:
+        fail(str(error))
+    except OSError as error:
+        fail(f"{error.strerror or error}" + (f": {error.filename}" if error.filename else ""))
+    except Exception as error:
+        if os.environ.get("BETAHAT_DEBUG"):
+            raise
+        fail(
+            f"betahat itself failed, with {type(error).__name__}: {error}\n"
+            "Run the command again with BETAHAT_DEBUG=1 to see where."
+        )
+    sys.exit(1)

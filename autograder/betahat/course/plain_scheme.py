@@ -88,13 +88,13 @@ class PlainScheme:
         ]
         return Marks([result for result, _ in marked], [flag for _, flag in marked if flag])
 
-    def answer_cells(self, notebook: str, question: str) -> Sequence[str]:
-        """The grade_ids under which Formgrader keeps comments on the work that a question marks."""
-        return next(q.answers for q in self._notebooks[notebook].questions if q.name == question)
-
-    def without_hidden_tests(self, name: str, executed: Notebook) -> Notebook:
-        """A notebook from `run` as its student may see it. The cells keep their indexes."""
-        return self._notebooks[name].without_hidden_tests(executed)
+    def annotate(self, notebooks: Mapping[str, Notebook], marks: Marks) -> None:
+        points = {(q.notebook, q.name): q.max_score for q in marks.questions}
+        for name, notebook in notebooks.items():
+            for cell in notebook["cells"]:
+                if (worth := points.get((name, grade_id(cell)))) is not None:
+                    marks_now = cell["metadata"]["nbgrader"] | {"points": worth}
+                    cell["metadata"] = cell["metadata"] | {"nbgrader": marks_now}
 
     @cached_property
     def _run_fingerprint(self) -> str:

@@ -7,6 +7,12 @@ from typing import Any, Protocol
 from betahat.results import QuestionResult
 from betahat.runner import Runner
 
+OURS = "betahat"  # in the metadata of an output that we added for Formgrader
+
+
+def is_ours(output: Mapping[str, Any]) -> bool:
+    return bool(output.get("metadata", {}).get(OURS))
+
 
 @dataclass(frozen=True)
 class Run:
@@ -43,3 +49,6 @@ class Scheme(Protocol):
         """Repair and run what was handed in, or raise `Ungradable`."""
 
     def mark(self, student: str, evidence: Mapping[str, Any]) -> Marks: ...
+
+    def annotate(self, notebooks: Mapping[str, dict[str, Any]], marks: Marks) -> None:
+        """Bring the executed notebooks into line with these marks, in place."""

@@ -19,10 +19,14 @@ _COLUMNS = [
 ]
 
 
-def to_json(assignment: str, results: Sequence[StudentResult]) -> str:
-    exclude = {"questions": {"__all__": {"cells"}}}
+def student_json(result: StudentResult) -> object:
+    exclude = {"questions": {"__all__": {"cells", "answers"}}}
     # By way of pydantic's JSON, which writes a student's NaN as null.
-    students = [json.loads(result.model_dump_json(exclude=exclude)) for result in results]
+    return json.loads(result.model_dump_json(exclude=exclude))
+
+
+def to_json(assignment: str, results: Sequence[StudentResult]) -> str:
+    students = [student_json(result) for result in results]
     document = {"version": JSON_VERSION, "assignment": assignment, "students": students}
     return json.dumps(document, indent=2, ensure_ascii=False) + "\n"
 

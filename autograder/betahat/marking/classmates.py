@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from typing import Any
 
@@ -19,10 +19,11 @@ MAX_DIGITS = 9
 class ClassIndex:
     """Every student's right numbers, sorted, so that a search does not grow with the class."""
 
-    def __init__(self, right_values: Mapping[str, Mapping[str, Any]]) -> None:
-        self._size = len(right_values)
+    def __init__(self, right_values: Iterable[tuple[str, Mapping[str, Any]]]) -> None:
+        self.size = 0
         columns: dict[str, list[tuple[float, str]]] = defaultdict(list)
-        for student, values in right_values.items():
+        for student, values in right_values:
+            self.size += 1
             for name, value in values.items():
                 if isinstance(value, float):
                     columns[name].append((value, student))
@@ -47,7 +48,7 @@ class ClassIndex:
         ]
 
     def _beyond_luck(self, chances: list[float], typed: int) -> bool:
-        lucky_matches = (self._size - 1) * math.comb(typed, len(chances)) * math.prod(chances)
+        lucky_matches = (self.size - 1) * math.comb(typed, len(chances)) * math.prod(chances)
         return lucky_matches < (CHANCE_OF_SEVERAL if chances[1:] else CHANCE_OF_ONE_NUMBER)
 
 

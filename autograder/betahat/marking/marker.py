@@ -50,7 +50,7 @@ class Marker:
             self._workings.record(question, judgement.value, frozenset(() if is_right else slips))
         for mistake in question.mistakes:
             if mistake.name == judgement.mistake:
-                self._mistakes_made[id(mistake)] = question.name
+                self._mistakes_made[id(mistake.origin)] = question.name
 
     def _explain(self, question: Question, value: Any) -> Judgement | None:
         workings = self._workings
@@ -87,7 +87,7 @@ class Marker:
     def _named(
         self, question: Question, value: Any, mistake: Mistake, found: Candidate
     ) -> Judgement:
-        if earlier := self._mistakes_made.get(id(mistake.same_slip_as)):
+        if earlier := self._mistakes_made.get(id(mistake.origin)):
             message = f"This is the same slip as in `{earlier}`, and it costs marks only once."
             return Judgement(
                 "follow_through", question.follow_through, message, value, frozenset({earlier})

@@ -1,4 +1,4 @@
-"""The two checks that can withdraw credit: typed numbers, and library fits where by hand was asked."""
+"""The two checks that can withdraw credit: for typed numbers, and for library fits."""
 
 from dataclasses import replace
 from typing import Any
@@ -44,24 +44,19 @@ class Shortcuts:
         return judgement
 
     def _is_typed(self, question: Question, attempt: Attempt, judgement: Judgement) -> bool:
-        name, kind = question.name, question.kind
-        own_right, hidden_right = self._key.right[name], self._hidden_key.right[name]
-        can_tell = question.must_move and not kind.resembles(
-            own_right, hidden_right, question.tolerance
-        )
         holds_on_hidden_data = False
         # After a typed answer the hidden run was nudged, so it is no longer the student's work.
         if not self.typed:
             on_hidden = self._hidden_marker.judge(question, attempt.hidden)
             self._hidden_marker.record(question, on_hidden)
             holds_on_hidden_data = on_hidden.verdict in ("correct", "follow_through", "mistake")
-        if not can_tell or holds_on_hidden_data:
+        if holds_on_hidden_data or not self._key.moves(question, self._hidden_key):
             return False
         hidden = self._read(question, attempt.hidden)
         if hidden is not None and _alike(question, hidden, judgement.value):
             return True
         if judgement.credit and (hidden is None or not self.typed):
-            self.unconfirmed.append(name)
+            self.unconfirmed.append(question.name)
         return False
 
     def _read(self, question: Question, reading: Reading) -> Any:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
@@ -21,5 +22,6 @@ class Dataset:
         x, y = (self.data[column].to_numpy(dtype=float) for column in self.data.columns[:2])
         return {**self.truth, **self.given, "data": self.data, "x": x, "y": y, "n": len(x)}
 
-    def to_csv(self) -> bytes:
+    @cached_property
+    def csv(self) -> bytes:
         return self.data.to_csv(index=False, lineterminator="\n").encode()

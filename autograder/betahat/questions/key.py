@@ -57,6 +57,11 @@ class Key:
             if (value := self.expected(question, formula)) is not None
         ]
 
+    def moves(self, question: Question, other: "Key") -> bool:
+        """Whether a computed answer has to differ between this data set and the other."""
+        one, another = self.right[question.name], other.right[question.name]
+        return question.must_move and not question.kind.resembles(one, another, question.tolerance)
+
     def shown(self) -> dict[str, Any]:
         """The right values that have a plain form; plots have none."""
         questions = self.assignment.questions

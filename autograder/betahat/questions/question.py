@@ -34,6 +34,11 @@ class Mistake:
     formulas: list[Formula]
     same_slip_as: "Mistake | None" = None
 
+    @property
+    def origin(self) -> "Mistake":
+        """Mistakes with one origin are one slip, whichever of them a student makes first."""
+        return self.same_slip_as.origin if self.same_slip_as else self
+
     def route(self, body: Body) -> Body:
         """Decorate another way of making the same mistake."""
         self.formulas.append(Formula(body))

@@ -1,0 +1,64 @@
+"""Every command, in the order and groups that --help shows."""
+
+from typing import Annotated
+
+from typer import Exit, Option, Typer
+
+from betahat import __version__
+from betahat.cli import adjusting, authoring, grading, looking, outputs, starting
+
+app = Typer(
+    help="Own data for every student, marked like a good teaching assistant. "
+    "Start with `betahat demo`. All commands but demo and init run in a course folder.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(__version__)
+        raise Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
+roster = Typer(help="Import or list the students.", no_args_is_help=True)
+roster.command("import")(starting.roster_import)
+roster.command("list")(starting.roster_list)
+app.add_typer(roster, name="roster", rich_help_panel="Start")
+
+GROUPS = {
+    "Start": [starting.demo, starting.init],
+    "Run an assignment": [
+        grading.release,
+        grading.collect,
+        grading.grade,
+        outputs.feedback,
+        outputs.report,
+        outputs.export,
+    ],
+    "Look things up": [looking.status, looking.explain, looking.key, looking.mark],
+    "Change your mind": [
+        adjusting.set_,
+        adjusting.extend,
+        adjusting.override,
+        adjusting.void,
+        adjusting.redraw,
+    ],
+    "Write your own": [authoring.new, authoring.verify],
+    "Deploy": [outputs.gradescope],
+}
+for group, commands in GROUPS.items():
+    for command in commands:
+        name = command.__name__.rstrip("_")  # type: ignore[attr-defined]
+        app.command(name, rich_help_panel=group)(command)  # type: ignore[type-var]

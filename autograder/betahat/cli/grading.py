@@ -1,0 +1,118 @@
+"""release, collect and grade."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from betahat.cli.arguments import AssignmentName, NoSandbox, opened
+from betahat.cli.terminal import count, progress_bar, say, say_list, say_next, short_path
+
+if TYPE_CHECKING:
+    from betahat.course.course import Course
+    from betahat.course.grade import GradeSummary
+
+
+def release(
+    assignment: AssignmentName,
+    zips: Annotated[bool, Option("--zip", help="Also zip each student's handout.")] = False,
+    class_file: Annotated[
+        bool | None,
+        Option(help="Also make one zip to post for the whole class. Remembered for the course."),
+    ] = None,
+) -> None:
+    """Check an assignment, draw each student's data, and write their handouts."""
+    from betahat.course.lesson import Lesson
+    from betahat.course.release import release
+
+    with opened(assignment) as (course, name):
+        lesson = Lesson(course, name)
+        if class_file is not None:
+            course.change_settings({"class_file": class_file})
+        with progress_bar("Releasing") as progress:
+            released = release(lesson, zips=zips, progress=progress)
+    say(f"The model answers earn full marks. The student notebook is in release/{name}/.")
+    if not released.students:
+        say_next("`betahat roster import FILE` and release again; on a Hub, students just fetch.")
+        return
+    say(
+        f"Wrote handouts/<id>/{name}/ for {count(released.students, 'student')}, "
+        f"{released.newly_drawn} with newly drawn data."
+    )
+    if released.class_file:
+        hand_out = f"post {short_path(released.class_file)} for the class"
+    else:
+        hand_out = "give each student their handout (--class-file makes one zip for all)"
+    say_next(f"{hand_out}. Later, `betahat collect {name} DOWNLOAD.zip`.")
+
+
+def collect(
+    assignment: AssignmentName,
+    archive: Annotated[
+        Path | None,
+        Argument(exists=True, help="An LMS download or a folder. Without it, nbgrader's exchange."),
+    ] = None,
+) -> None:
+    """Put students' work into submitted/. Earlier attempts are kept in attempts/."""
+    from betahat.course.collect import collect
+
+    with opened(assignment) as (course, name):
+        collection = collect(course, name, archive)
+    filed = collection.filed
+    say(
+        f"Collected {count(sum(map(len, filed.values())), 'submission')}: {len(filed['new'])} new, "
+        f"{len(filed['replaced'])} replaced, {len(filed['unchanged'])} unchanged."
+    )
+    say_list("Older than the work already collected, so only kept in attempts/:", filed["older"])
+    say_list("To know:", collection.remarks, most=len(collection.remarks))
+    say_list(
+        f"Not collected. Put any that are a student's work in submitted/<id>/{name}/ yourself:",
+        collection.unmatched,
+        "yellow",
+        most=len(collection.unmatched),
+    )
+    say_next(f"`betahat grade {name}`.")
+
+
+def grade(
+    assignment: AssignmentName,
+    jobs: Annotated[
+        int | None, Option("--jobs", "-j", min=1, help="Notebooks at once. [default: all cores]")
+    ] = None,
+    force: Annotated[bool, Option("--force", help="Run every notebook again.")] = False,
+    no_sandbox: NoSandbox = False,
+) -> None:
+    """Mark what is in submitted/. What has not changed is skipped, and manual marks are kept."""
+    from betahat.course.grade import grade_class
+
+    with opened(assignment) as (course, name):
+        with progress_bar("Grading") as progress:
+            summary = grade_class(
+                course, name, jobs=jobs, force=force, sandbox=not no_sandbox, progress=progress
+            )
+        summarise(course, name, summary)
+    if summary.efforts.total():
+        say_next(f"`betahat report {name}`, `betahat feedback {name}` or `betahat export {name}`.")
+    else:
+        say_next(f"`betahat collect {name} DOWNLOAD.zip`, or put work in submitted/<id>/{name}/.")
+
+
+def summarise(course: "Course", name: str, summary: "GradeSummary") -> None:
+    efforts, tally = summary.efforts, summary.tally
+    say(
+        f"{count(efforts.total(), 'submission')}: {efforts['ran']} run, {efforts['marked']} marked "
+        f"again from stored values, {efforts['unchanged']} unchanged."
+    )
+    changes = [
+        f"{c.student}: {c.before} → {c.after}, {c.cause}. {'; '.join(c.details)}"
+        for c in summary.changes
+    ]
+    say_list("Automatic marks that changed:", changes, most=len(changes))
+    if tally.scores:
+        mean = f"{tally.mean:.1f} of {tally.max_score:g}"
+        say(f"{len(tally.scores)} graded, mean {mean}; {len(tally.missing)} missing.")
+    say_list("Repaired or stopped:", tally.notes)
+    say_list("Flags, for you only:", tally.flags, "yellow")
+    say_list("Not graded, and in need of your attention:", tally.attention, "yellow")
+    if tally.awaiting:
+        say(f"{count(tally.awaiting, 'answer')} to mark by hand, in Formgrader.")

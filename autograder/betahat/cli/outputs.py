@@ -1,0 +1,158 @@
+"""feedback, report, export and gradescope."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from betahat.cli.arguments import AssignmentName, NoSandbox, Template, opened
+from betahat.cli.terminal import (
+    count,
+    print_data,
+    progress_bar,
+    say,
+    say_list,
+    say_next,
+    short_path,
+)
+from betahat.errors import BetahatError
+
+if TYPE_CHECKING:
+    from betahat.course.course import Course
+
+Output = Annotated[Path | None, Option("--output", "-o", dir_okay=False, help="Where to write it.")]
+
+
+class Format(StrEnum):
+    json = "json"
+    csv = "csv"
+    canvas = "canvas"
+    moodle = "moodle"
+    blackboard = "blackboard"
+    brightspace = "brightspace"
+
+
+def feedback(
+    assignment: AssignmentName,
+    show_answers: Annotated[
+        bool | None,
+        Option("--show-answers/--hide-answers", help="Show the right values. Remembered."),
+    ] = None,
+    release: Annotated[
+        bool, Option("--release", help="Let students on a Hub fetch feedback that was held.")
+    ] = False,
+    archive: Annotated[
+        Path | None, Option(dir_okay=False, help="Also zip the pages, to upload to an LMS.")
+    ] = None,
+    template: Template = None,
+) -> None:
+    """Write each student's feedback page, feedback/<id>/<assignment>/<assignment>.html."""
+    from betahat.course.feedback import write_feedback
+
+    with opened(assignment) as (course, name):
+        _require_graded(course, name)
+        if show_answers is not None:
+            course.change_settings({"show_answers": show_answers}, name)
+        with progress_bar("Writing feedback") as progress:
+            pages = write_feedback(course, name, progress=progress)
+        if release:
+            course.change_settings({"feedback_released": True}, name)
+        shown = "shown" if course.settings.policy(name).show_answers else "hidden (--show-answers)"
+        say(
+            f"Wrote {count(len(pages), 'page')} in feedback/<id>/{name}/. Right values are {shown}."
+        )
+        if archive:
+            from betahat.lms.exports import feedback_archive
+
+            people = list(course.roster().values())
+            left_out = feedback_archive(pages, people, archive, template=template)
+            say_list(f"Not in {archive}:", [f"{s}: {why}" for s, why in left_out.items()], "yellow")
+    say_next(f"upload {archive}." if archive else "hand them back; --archive FILE.zip zips them.")
+
+
+def report(assignment: AssignmentName) -> None:
+    """Write reports/<assignment>.html, which tells you what to reteach."""
+    from betahat.course.report import write_report
+
+    with opened(assignment) as (course, name):
+        _require_graded(course, name)
+        say_next(f"open {short_path(write_report(course, name))} in a browser.")
+
+
+def export(
+    assignment: AssignmentName,
+    format: Annotated[Format, Option("--format", "-f")] = Format.csv,
+    template: Template = None,
+    column: Annotated[
+        str | None, Option(help="The sheet's column, if it is not named like the assignment.")
+    ] = None,
+    include_unfinished: Annotated[
+        bool,
+        Option("--include-unfinished", help="Send scores that still await a manual mark, too."),
+    ] = False,
+    output: Output = None,
+) -> None:
+    """Print the marks as JSON or CSV, or fill in an LMS's grade sheet."""
+    from betahat.course.disk import write_file
+    from betahat.course.standing import standings
+    from betahat.lms import exports, sheets
+
+    with opened(assignment) as (course, name):
+        _warn_if_edited(course, name)
+        results = list(standings(course, name))
+        if format in (Format.json, Format.csv):
+            if template:
+                raise BetahatError("--template goes with the format of an LMS, such as canvas.")
+            as_json = format is Format.json
+            content = (
+                exports.to_json(name, results) if as_json else exports.to_csv(results)
+            ).encode()
+        else:
+            people = list(course.roster().values())
+            filled = sheets.fill_sheet(
+                format.value,
+                template,
+                name,
+                results,
+                people,
+                column=column,
+                include_unfinished=include_unfinished,
+            )
+            content = filled.content
+            say_list("To know:", filled.notes)
+            held = [f"{student}: {why}" for student, why in filled.held.items()]
+            say_list("No score was filled in for:", held, "yellow")
+            say(f"Filled in {count(len(filled.sent), 'score')}.")
+    if output:
+        write_file(output, content)
+        say(f"Wrote {output}.")
+    else:
+        print_data(content)
+
+
+def gradescope(
+    assignment: AssignmentName, output: Output = None, no_sandbox: NoSandbox = False
+) -> None:
+    """Build an autograder zip for Gradescope, which holds the data issued so far."""
+    from betahat.course.disk import write_file
+    from betahat.course.gradescope import autograder_zip
+
+    with opened(assignment) as (course, name):
+        path = output or course.root / "reports" / f"{name}-gradescope.zip"
+        write_file(path, autograder_zip(course, name, sandbox=not no_sandbox))
+    say("The zip holds the solutions and every student's data: never give it to students.")
+    say_next(f"upload {short_path(path)}, and again whenever you release to a new student.")
+
+
+def _require_graded(course: "Course", name: str) -> None:
+    if not course.store.graded.students(name):
+        raise BetahatError(f"Nothing has been graded yet. Run `betahat grade {name}` first.")
+    _warn_if_edited(course, name)
+
+
+def _warn_if_edited(course: "Course", name: str) -> None:
+    from betahat.course.staleness import edited_since_graded
+
+    if edited_since_graded(course, name):
+        say(f"{name} has been edited since these marks. Run `betahat grade {name}`.", "yellow")

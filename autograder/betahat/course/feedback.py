@@ -1,0 +1,68 @@
+"""`feedback`: one page for each student who handed something in."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+from betahat.course.course import Course
+from betahat.course.disk import write_file, write_files
+from betahat.course.grader import read_autograded
+from betahat.course.scheme import is_ours
+from betahat.course.standing import standings, title_of
+from betahat.course.submissions import SECRET_FILE, TIMESTAMP_FILE
+from betahat.notebooks import Notebook, parse_notebook
+from betahat.pages.feedback import feedback_page
+from betahat.results import StudentResult
+
+
+class FeedbackWriter:
+    def __init__(self, course: Course, assignment: str) -> None:
+        self._course, self._name = course, assignment
+        self._title = title_of(course, assignment)
+        self._show_answers = course.settings.policy(assignment).show_answers
+        self._released = None
+        if not course.has_own_data(assignment):  # only a plain assignment has hidden tests
+            paths = course.folder("release", assignment).glob("*.ipynb")
+            self._released = {p.stem: parse_notebook(p.read_bytes()) for p in paths} or None
+
+    def page(self, result: StudentResult, notebooks: Mapping[str, Notebook] | None = None) -> str:
+        """From the notebooks in autograded/, unless others are given."""
+        if notebooks is None:
+            notebooks = read_autograded(self._course, self._name, result)
+        for cell in (cell for notebook in notebooks.values() for cell in notebook["cells"]):
+            if "outputs" in cell:
+                cell["outputs"] = [output for output in cell["outputs"] if not is_ours(output)]
+        return feedback_page(
+            result,
+            notebooks,
+            title=self._title,
+            show_answers=self._show_answers,
+            released=self._released,
+        )
+
+    def write(self, result: StudentResult) -> Path:
+        folder = self._course.folder("feedback", self._name, result.id)
+        page = self.page(result).encode()
+        # nbgrader's exchange and Formgrader look for a page named after each notebook.
+        names = {self._name, *(question.notebook for question in result.questions)}
+        for name in names:
+            write_file(folder / f"{name}.html", page)
+        autograded = self._course.folder("autograded", self._name, result.id)
+        receipt = [autograded / TIMESTAMP_FILE, autograded / SECRET_FILE]
+        write_files(folder, {path.name: path.read_bytes() for path in receipt if path.exists()})
+        return folder / f"{self._name}.html"
+
+
+def write_feedback(
+    course: Course,
+    assignment: str,
+    students: Sequence[str] | None = None,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> dict[str, Path]:
+    writer = FeedbackWriter(course, assignment)
+    total = len(students or course.store.graded.students(assignment))
+    pages = {}
+    for result in standings(course, assignment, students):
+        if result.status != "missing":
+            pages[result.id] = writer.write(result)
+            progress(len(pages), total)
+    return pages

@@ -1,0 +1,132 @@
+"""`release`: the student's notebook, each student's data, and a handout that holds both."""
+
+import hmac
+import json
+import re
+import shutil
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from betahat.course.disk import write_file, write_files, zipped
+from betahat.course.issue import issue_data, issued_variant, practice_variant, redraw_data
+from betahat.course.lesson import DATA_FILE, WORKSHEET_FILE, Lesson
+from betahat.course.source_notebook import CODE_STUB
+from betahat.errors import AuthorError
+from betahat.notebooks.parse import grade_id
+from betahat.questions.dataset import Dataset
+from betahat.questions.key import Key
+from betahat.worksheet import worksheet_file
+
+HANDOUTS_FOLDER = "handouts"
+
+
+@dataclass(frozen=True)
+class Released:
+    students: int
+    newly_drawn: int
+    class_file: Path | None
+
+
+def release(
+    lesson: Lesson,
+    *,
+    zips: bool = False,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> Released:
+    """Safe to repeat: it adds data for new students and changes nobody else's."""
+    course = lesson.course
+    with course.locked(lesson.name):
+        publish(lesson)
+        students = list(course.roster())
+        drawn = issue_data(lesson, students)
+        for done, student in enumerate(students, start=1):
+            write_handout(lesson, student, zips=zips)
+            progress(done, len(students))
+        class_file = write_class_file(lesson, students) if course.settings.class_file else None
+    return Released(len(students), drawn, class_file)
+
+
+def redraw(lesson: Lesson, student: str) -> None:
+    lesson.require_released()
+    with lesson.course.locked(lesson.name):
+        redraw_data(lesson, student)
+        write_handout(lesson, student)
+        if lesson.course.settings.class_file:
+            write_class_file(lesson, lesson.course.store.issued.students(lesson.name))
+
+
+def publish(lesson: Lesson) -> None:
+    """Check the assignment, then write release/ and record it in the gradebook."""
+    from betahat.course.rehearsal import rehearse
+
+    write_practice_files(lesson)
+    require_no_solution(lesson)
+    rehearse(lesson, [practice_variant(lesson)])
+    lesson.record()
+    folder = lesson.course.folder("release", lesson.name)
+    shutil.rmtree(folder, ignore_errors=True)
+    write_files(folder, common_files(lesson))
+
+
+def common_files(lesson: Lesson) -> dict[str, bytes]:
+    """What is the same for every student."""
+    return {**lesson.shared_files, f"{lesson.name}.ipynb": lesson.student_notebook_file}
+
+
+def handout_files(lesson: Lesson, student: str) -> dict[str, bytes]:
+    return common_files(lesson) | _own_files(lesson, issued_variant(lesson, student).own)
+
+
+def write_handout(lesson: Lesson, student: str, *, zips: bool = False) -> None:
+    files = handout_files(lesson, student)
+    folder = lesson.course.root / HANDOUTS_FOLDER / student / lesson.name
+    write_files(folder, files)
+    if zips or folder.with_suffix(".zip").exists():
+        write_file(folder.with_suffix(".zip"), zipped(files, folder=lesson.name))
+
+
+def write_class_file(lesson: Lesson, students: Sequence[str]) -> Path:
+    """One zip for the whole class. Its worksheet also makes release/ fit for a folder exchange."""
+    from betahat.worksheet.class_file import class_worksheet_file
+
+    course, people = lesson.course, lesson.course.roster()
+    worksheet = class_worksheet_file(
+        {s: _own_files(lesson, issued_variant(lesson, s).own) for s in students},
+        {s: [people[s].email, *people[s].lms_ids.values()] for s in students},
+        salt=hmac.digest(course.key, json.dumps(["class file", lesson.name]).encode(), "sha256"),
+    )
+    write_file(course.folder("release", lesson.name) / WORKSHEET_FILE, worksheet)
+    path = course.root / HANDOUTS_FOLDER / f"{lesson.name}.zip"
+    write_file(path, zipped(common_files(lesson) | {WORKSHEET_FILE: worksheet}, folder=lesson.name))
+    return path
+
+
+def write_practice_files(lesson: Lesson) -> None:
+    """So that the instructor can run the source notebook. Students never get these."""
+    shared = {name: lesson.shared_files[name] for name in lesson.assignment.files}
+    dataset = practice_variant(lesson).own
+    worksheet = worksheet_file(Key(lesson.assignment, dataset), lesson.model_notebook)
+    own = {DATA_FILE: dataset.csv, WORKSHEET_FILE: worksheet}
+    write_files(lesson.course.folder("source", lesson.name), shared | own)
+
+
+def require_no_solution(lesson: Lesson) -> None:
+    for cell in lesson.student_notebook["cells"]:
+        if re.search(r"(BEGIN|END) +(SOLUTION|MARK SCHEME)", cell["source"], re.IGNORECASE):
+            raise AuthorError(
+                f"{lesson.source_name}: cell {grade_id(cell)} would reach students with its "
+                f"solution in it. In an answer cell, lines from ### BEGIN SOLUTION to ### END "
+                f"SOLUTION become {CODE_STUB}; check their spelling."
+            )
+    for name, content in lesson.shared_files.items():
+        if b"BEGIN SOLUTION" in content or re.search(rb"(from|import) +betahat\b", content):
+            raise AuthorError(
+                f"source/{lesson.name}/{name} looks like a solution, and every file in that folder "
+                "goes to students. Move it elsewhere."
+            )
+
+
+def _own_files(lesson: Lesson, dataset: Dataset) -> dict[str, bytes]:
+    worksheet = worksheet_file(Key(lesson.assignment, dataset), lesson.student_notebook)
+    return {DATA_FILE: dataset.csv, WORKSHEET_FILE: worksheet}

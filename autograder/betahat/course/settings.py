@@ -1,0 +1,109 @@
+"""betahat.toml: the instructor's settings. Every one has a default, and so may the file be absent."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+from zoneinfo import ZoneInfo
+
+from pydantic import (
+    AwareDatetime,
+    BaseModel,
+    ConfigDict,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+)
+
+from betahat.course.disk import write_file
+from betahat.errors import BetahatError
+
+FILE_NAME = "betahat.toml"
+FORMAT = 1
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class LimitSettings(_Section):
+    """The runner's limits, where None means its default, and the size of a submission."""
+
+    cell_seconds: PositiveFloat | None = None
+    memory_mb: PositiveInt | None = None
+    output_kb: PositiveInt | None = None
+    disk_mb: PositiveInt | None = None
+    files: PositiveInt | None = None
+    processes: PositiveInt | None = None
+    submission_mb: PositiveInt = 200
+
+
+class Policy(_Section):
+    """One assignment's rules. Its due time is in the gradebook, where Formgrader edits it too."""
+
+    grace_minutes: float = Field(0, ge=0)
+    penalty_per_day: float = Field(0, ge=0, le=100)  # per cent of the maximum score
+    show_answers: bool = False
+    void: list[str] = []
+    opens: AwareDatetime | None = None
+    attempts: PositiveInt | None = None
+    counts: Literal["last", "best"] = "last"
+    feedback: Literal["at_once", "after_due", "on_release"] | None = None  # an exam's is on_release
+    feedback_released: bool = False
+
+
+class Settings(_Section):
+    format: Literal[1] = 1
+    timezone: ZoneInfo = ZoneInfo("UTC")
+    class_file: bool = False
+    limits: LimitSettings = LimitSettings()
+    assignments: dict[str, Policy] = {}
+
+    def policy(self, assignment: str) -> Policy:
+        return self.assignments.get(assignment, Policy())
+
+
+def read_settings(root: Path) -> Settings:
+    return _validated(_text(root))
+
+
+def change_settings(root: Path, changes: Mapping[str, Any], assignment: str | None = None) -> None:
+    """Set values, or with None remove them, keeping the instructor's comments and layout."""
+    import tomlkit
+
+    document = tomlkit.parse(_text(root) or f"format = {FORMAT}\n")
+    table: Any = document
+    if assignment:
+        everything = document.setdefault("assignments", tomlkit.table(is_super_table=True))
+        table = everything.setdefault(assignment, tomlkit.table())
+    for name, value in changes.items():
+        if value is None:
+            table.pop(name, None)
+        else:
+            table[name] = value
+    text = tomlkit.dumps(document)
+    _validated(text)
+    write_file(root / FILE_NAME, text.encode(), durable=True)
+
+
+def _text(root: Path) -> str:
+    path = root / FILE_NAME
+    return path.read_text(encoding="utf-8-sig", errors="replace") if path.exists() else ""
+
+
+def _validated(text: str) -> Settings:
+    try:
+        values = tomllib.loads(text)
+        if isinstance(version := values.get("format"), int) and version > FORMAT:
+            raise BetahatError(f"{FILE_NAME} was written by a newer betahat. Upgrade betahat.")
+        return Settings.model_validate(values)
+    except tomllib.TOMLDecodeError as error:
+        raise BetahatError(f"{FILE_NAME} is not valid TOML: {error}") from error
+    except ValidationError as error:
+        problems = [
+            f"{'.'.join(map(str, problem['loc']))}: "
+            + ("no such setting" if problem["type"] == "extra_forbidden" else problem["msg"])
+            for problem in error.errors()
+        ]
+        raise BetahatError(f"In {FILE_NAME}, {'; '.join(problems)}.") from error
