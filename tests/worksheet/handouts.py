@@ -65,11 +65,13 @@ def write_handout(folder, name, notebook=None):
         (folder / shared).write_bytes((ROOT / "data" / shared).read_bytes())
 
 
-def run_in_kernel(folder, sources):
-    """Each cell's outputs. Any error fails the test."""
+def run_in_kernel(folder, sources, **options):
+    """Each cell's outputs. By default any error fails the test."""
     cells = [nbformat.v4.new_code_cell(source) for source in (WITHOUT_BETAHAT, *sources)]
     notebook = nbformat.v4.new_notebook(cells=cells)
-    NotebookClient(notebook, timeout=120, resources={"metadata": {"path": folder}}).execute()
+    NotebookClient(
+        notebook, timeout=120, resources={"metadata": {"path": folder}}, **options
+    ).execute()
     return [cell.outputs for cell in notebook.cells[1:]]
 
 

@@ -41,6 +41,7 @@ STEPS = {
     "typed": ["# Answer: y_bar\ny_bar = {y_bar}", "check('y_bar')"],
     "markup": ["Sxy = '<img src=x onerror=alert(1)>'", "check('Sxy')"],
     "noisy_function": ["def predict(at):\n    print('called')", "check('predict')"],
+    "failed": ["# Answer: r2\nr2 = ss_reg / sst", "check('r2')"],
     "unknown": ["check('sxx')"],
     "unquoted": ["check(x_bar)"],
 }
@@ -55,7 +56,7 @@ def sitting(tmp_path_factory):
     write_handout(folder, "least_squares", notebook={"cells": [*notebook["cells"], example]})
     y_bar = f"{key_for('least_squares').right['y_bar']:.4g}"
     cells = [cell.replace("{y_bar}", y_bar) for step in STEPS.values() for cell in step]
-    first, second, *outputs = run_in_kernel(folder, [setup, setup, *cells])
+    first, second, *outputs = run_in_kernel(folder, [setup, setup, *cells], allow_errors=True)
     seen = {"setup": first, "setup_again": second}
     for name, step in STEPS.items():
         seen[name], outputs = outputs[len(step) - 1], outputs[len(step) :]
@@ -65,14 +66,14 @@ def sitting(tmp_path_factory):
 @pytest.mark.parametrize(
     ("step", "expected", "words"),
     [
-        ("example_only", {"scatter_plot": "Not answered"}, "Nothing has been drawn"),
+        ("example_only", {"scatter_plot": "Not answered"}, "Nothing is drawn"),
         ("loose_plot", {"scatter_plot": "Right", "residual_plot": "Not answered"}, "another cell"),
         ("latest_first", {"scatter_plot": "Not right"}, "swapped"),
         ("unlabelled", {"scatter_plot": "Not right"}, "Label both axes"),
         ("split_plot", {"scatter_plot": "Right"}, "1 right"),
         ("edited_plot", {"scatter_plot": "Not right"}, "not the right answer"),
         ("same_cell", {"scatter_plot": "Right"}, "1 right"),
-        ("slip", {"x_bar": "Not right", "Sxx": "Look earlier"}, "Put `x_bar` right first"),
+        ("slip", {"x_bar": "Not right", "Sxx": "Look earlier"}, "builds on `x_bar`"),
         ("mended_elsewhere", {"x_bar": "Right"}, "Move that code into the answer cell"),
         ("reused", {"x_bar": "Right"}, "another cell has since changed"),
         ("stale", {"Sxx": "Run again"}, "since you changed `x_bar`"),
@@ -80,6 +81,7 @@ def sitting(tmp_path_factory):
         ("markup", {"Sxy": "Wrong form"}, "This should be one number"),
         ("every_pair", {"residuals": "Wrong form"}, "column"),
         ("noisy_function", {"predict": "Wrong form"}, "Does it `return`"),
+        ("failed", {"r2": "Not answered"}, "stopped with `NameError`"),
         ("unknown", {}, 'Did you mean "Sxx"?'),
         ("unquoted", {}, "name in quotes"),
     ],

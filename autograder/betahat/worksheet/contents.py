@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from betahat.marking.sheet import WRONG
 from betahat.marking.workings import Workings
 from betahat.questions.assignment import Assignment
 from betahat.questions.key import Key
-from betahat.questions.question import Formula, Mistake, Question
+from betahat.questions.question import Formula, Question
 from betahat.worksheet.student.packing import can_pack
 from betahat.worksheet.student.sheet import Item, Scope, Sheet, Slip, Values, fingerprint
 
@@ -41,7 +42,7 @@ def sheet_for(key: Key, notebook: Mapping[str, Any]) -> Sheet:
                 must_move=question.must_move and question.name in moving,
                 by_hand=question.by_hand,
                 rests_on=earlier if in_full else [],
-                slips=[_slip(assignment, mistake) for mistake in question.mistakes if in_full],
+                slips=_slips(assignment, question) if in_full else [],
                 wrong_hint=WRONG,
             )
         )
@@ -100,14 +101,18 @@ def _after_rounding(key: Key, question: Question) -> list[Any]:
     return kept[1:]
 
 
-def _slip(assignment: Assignment, mistake: Mistake) -> Slip:
-    repeats = [
-        (question.name, earlier.name)
-        for question in (assignment.questions.values() if mistake.same_slip_as else ())
-        for earlier in question.mistakes
-        if earlier is mistake.same_slip_as
-    ]
-    return Slip(mistake.name, mistake.hint, repeats[0] if repeats else None)
+def _slips(assignment: Assignment, question: Question) -> list[Slip]:
+    earlier = list(takewhile(lambda other: other is not question, assignment.questions.values()))
+    slips = []
+    for mistake in question.mistakes:
+        repeats = [
+            (other.name, kin.name)
+            for other in (earlier if mistake.same_slip_as else ())
+            for kin in other.mistakes
+            if kin.origin is mistake.origin
+        ]
+        slips.append(Slip(mistake.name, mistake.hint, repeats))
+    return slips
 
 
 def _truths(key: Key) -> set[str]:

@@ -67,6 +67,8 @@ class Worksheet:
             if changed and finding.status not in ("right", "unchecked", "unanswered"):
                 message = f"Its cell has not been run since you changed {listed(changed)}."
                 finding = replace(finding, status="stale", message=message)
+            if finding.status == "unanswered" and (error := history.errors.get(item.name)):
+                finding = replace(finding, message=f"Its cell stopped with `{error}`.")
             earlier[item.name] = finding
         return {name: _with_typing(finding) for name, finding in earlier.items()}
 

@@ -23,8 +23,6 @@ Status = Literal[
     "unanswered",
 ]
 
-_AT_FAULT: tuple[Status, ...] = ("stale", "slip", "wrong", "malformed")
-
 # As multiples of the tolerance.
 UNROUNDED = 1e-6
 EXACTLY = 1e-3
@@ -53,8 +51,7 @@ def judge(
     if item.scope in ("written", "withdrawn"):
         return Finding("unchecked", _NOT_CHECKED[item.scope])
     if reading is None:
-        missing = "Nothing has been drawn for it" if item.is_plot else "It has no value"
-        return Finding("unanswered", f"{missing} yet. Write your answer and run its cell.")
+        return Finding("unanswered", "Nothing is drawn yet." if item.is_plot else "No value yet.")
     try:
         if item.kind is None or values is None:
             _require_recipe(item, reading)
@@ -77,7 +74,7 @@ def _malformed(
     item: Item, values: Values | None, problem: Malformed, earlier: Mapping[str, Finding]
 ) -> Finding:
     if values is not None and problem.value is not None:
-        if wrong := _among(item, earlier, *_AT_FAULT):
+        if wrong := _at_fault(item, earlier):
             return Finding("follows", f"{problem} {_look_first_at(wrong)}")
         for index, shape in values.misshapen:
             if shape == problem.value.shape:
@@ -97,7 +94,7 @@ def _compare(
 
     if fits(values.right):
         return Finding("right", rounded=not fits(values.right, UNROUNDED))
-    if wrong := _among(item, earlier, *_AT_FAULT):
+    if wrong := _at_fault(item, earlier):
         return Finding("follows", _look_first_at(wrong))
     if own := _among(item, earlier, "unchecked"):
         message = f"The form is fine. The marker will work it out from your own {listed(own)}."
@@ -105,11 +102,9 @@ def _compare(
 
     exact_slip = slip_within(EXACTLY)
     slip = exact_slip or slip_within(1.0)
-    if slip and slip.repeats:
-        question, name = slip.repeats
-        first = earlier[question]
-        if first.slip == name or first.status in ("follows", "unsure", "unchecked"):
-            return Finding("follows", f"{slip.hint} {_look_first_at([question])}", slip.name)
+    if slip and (firsts := _made_before(slip, earlier)):
+        once = f"If you made the same slip in {listed(firsts)}, it costs marks only once."
+        return Finding("follows", f"{slip.hint} {once}", slip.name)
     flaw = kind.flaw(value, values.right, item.tolerance)
     if flaw and not slip:
         return Finding("slip", flaw.hint, flaw.name)
@@ -136,9 +131,24 @@ def _among(item: Item, earlier: Mapping[str, Finding], *statuses: Status) -> lis
     return [name for name in item.rests_on if earlier[name].status in statuses]
 
 
+def _at_fault(item: Item, earlier: Mapping[str, Finding]) -> list[str]:
+    sources = _among(item, earlier, "stale", "slip", "wrong", "malformed")
+    return sources or _among(item, earlier, "follows")
+
+
+def _made_before(slip: Slip, earlier: Mapping[str, Finding]) -> list[str]:
+    """The questions in which the grader may find the same slip."""
+    return [
+        question
+        for question, name in slip.repeats
+        if earlier[question].slip == name
+        or earlier[question].status in ("follows", "unsure", "unchecked", "stale")
+    ]
+
+
 def _look_first_at(names: list[str]) -> str:
     return (
-        f"Put {listed(names)} right first, then run this answer's cell again. "
+        f"This builds on {listed(names)}. Fix that first, then run this cell again. "
         "If your method here is right, the earlier slip is not counted twice."
     )
 

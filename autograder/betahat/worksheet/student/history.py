@@ -26,6 +26,7 @@ class Attempt:
 
 class History:
     def __init__(self, sheet: Sheet, shell: Any) -> None:
+        self.errors: dict[str, str] = {}  # what stopped each answer's cell, if anything did
         self._shell = shell
         self._items = {item.name: item for item in sheet.items}
         self._provided = set(sheet.provided_cells)
@@ -39,7 +40,7 @@ class History:
         self._answering: list[Item] = []
         self._figures.watch()
         shell.events.register("pre_run_cell", self._before_cell)
-        shell.events.register("post_run_cell", self.catch_up)
+        shell.events.register("post_run_cell", self._after_cell)
 
     def attempts(self, item: Item) -> list[Attempt]:
         """The answer as its own cell left it, then as other cells have made it, latest first."""
@@ -57,7 +58,7 @@ class History:
         """The earlier answers that have changed since this one's cell last ran."""
         return [name for name in item.rests_on if name in self._changed.get(item.name, ())]
 
-    def catch_up(self, *_: Any) -> None:
+    def catch_up(self) -> None:
         """Note what the running cell has done so far."""
         if not self._cell:
             return
@@ -100,11 +101,18 @@ class History:
                 cells = self._plot_cells.setdefault(item.name, [])
                 cells += [] if self._cell in cells else [self._cell]
 
+    def _after_cell(self, result: Any) -> None:
+        self.catch_up()
+        for item in self._answering:
+            error = result and (result.error_before_exec or result.error_in_exec)
+            self.errors[item.name] = type(error).__name__ if error else ""
+
     def _plot(self, cells: list[str]) -> Reading:
         batches = [self._drawn[cell] for cell in cells if cell in self._drawn]
         return {"type": "plot", "batches": batches} if batches else None
 
     def _variable(self, item: Item) -> Attempt:
+        reading: Reading = None
         with _quietly():
             reading = take_reading(self._shell.user_ns.get(item.name), item.recipe)
         return Attempt(reading, typed=item.must_move and item.name in self._typed)
@@ -112,9 +120,13 @@ class History:
 
 @contextlib.contextmanager
 def _quietly() -> Iterator[None]:
-    """Reading calls the student's functions, whose output would be a puzzle here."""
+    """Looking at a student's objects must put no output or error of ours under their cell."""
     sink = io.StringIO()
-    with contextlib.redirect_stdout(sink), contextlib.redirect_stderr(sink):  # noqa: SIM117
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            yield
+    with (
+        contextlib.redirect_stdout(sink),
+        contextlib.redirect_stderr(sink),
+        contextlib.suppress(Exception),
+        warnings.catch_warnings(),
+    ):
+        warnings.simplefilter("ignore")
+        yield

@@ -15,7 +15,7 @@ Scope = Literal["value", "format", "choice", "written", "withdrawn"]
 class Slip:
     name: str
     hint: str
-    repeats: tuple[str, str] | None  # an earlier question and its slip, which costs only once
+    repeats: list[tuple[str, str]]  # (question, slip) where it may have cost its marks already
 
 
 @dataclass(frozen=True)

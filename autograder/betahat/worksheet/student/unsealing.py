@@ -56,7 +56,6 @@ def open_own_worksheet(salt: bytes, entries: dict[str, str], common: list[str]) 
                 "Run this cell again and give your student id or your course e-mail address.\n"
                 "If you joined the course late, ask your instructor for a new copy."
             )
-        print(f"Not {box['student']}? Delete {REMEMBERED}, restart the kernel and run this again.")
     remembered.write_text(box["student"], encoding="utf-8")
     files = {name: text.encode("latin-1") for name, text in box["files"].items()}
     own_part = files.pop("worksheet.py").decode()
@@ -64,6 +63,7 @@ def open_own_worksheet(salt: bytes, entries: dict[str, str], common: list[str]) 
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).write_bytes(content)
     print(f"This is the data of {box['student']}.")
+    print(f"If that is not you, delete {REMEMBERED}, restart the kernel and run this cell again.")
     return str(common[box["common"]] + own_part)
 
 
