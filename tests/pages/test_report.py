@@ -25,6 +25,14 @@ def test_it_leads_with_the_question_that_most_lost_marks_on_and_why():
     assert "x_bar 100% 10 / 0 / 0 all scored the same s_e 50% 2 / 6 / 2" in text
 
 
+def test_blanks_do_not_make_an_unmarked_question_look_hard():
+    blank, written = question("why", "unanswered", 0), question("why", "manual", None)
+    text = report([student(question(), essay) for essay in [blank] * 3 + [written] * 9])
+    assert "Nothing stands out" in text
+    assert "why not marked yet" in text
+    assert "9 answers to mark" in text
+
+
 def test_a_class_of_2000():
     html = report_page(simulated_class(2000, hard_story="crop yield"), title="Lines")
     text = words(html)

@@ -114,6 +114,9 @@ def _by_question(graded: Sequence[StudentResult]) -> dict[Key, list[tuple[int, Q
 def _item(answers: list[tuple[int, QuestionResult]], totals: Totals) -> Item:
     first = answers[0][1]
     marked = [(seat, each, each.score) for seat, each in answers if each.score is not None]
+    if len(marked) < len(answers) and all(each.verdict == "unanswered" for _, each, _ in marked):
+        # Blanks get their zero at once. Alone, they say nothing of how hard the question was.
+        marked = []
     scores = [score for _, _, score in marked]
     in_total = key_of(first) in totals.questions
     rest = [totals.scores[seat] - (score if in_total else 0) for seat, _, score in marked]
@@ -125,7 +128,7 @@ def _item(answers: list[tuple[int, QuestionResult]], totals: Totals) -> Item:
         max_score=first.max_score,
         void=all(each.verdict == "void" for _, each in answers),
         marked=len(marked),
-        awaited=len(answers) - len(marked),
+        awaited=sum(each.score is None for _, each in answers),
         full=len(marked) - len(short),
         part=sum(score > 0 for _, score in short),
         share_earned=sum(scores) / available if available else None,

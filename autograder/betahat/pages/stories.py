@@ -8,7 +8,7 @@ from statistics import fmean
 import numpy as np
 from scipy.stats import rankdata
 
-FEWEST_PER_STORY = 5
+FEWEST_PER_STORY = 3
 LEVEL = 0.01
 SHUFFLES = 1_999
 
