@@ -127,7 +127,9 @@ def test_a_shipped_handout_holds_values_only_where_it_may(name):
             if values:
                 parts = values.right.values() if isinstance(values.right, dict) else [values.right]
                 assert not any(map(np.any, parts))
-                assert not (values.mistaken or values.rounded or values.misshapen)
+                assert not (
+                    values.also_right or values.rounded or values.mistaken or values.misshapen
+                )
     for right in key.right.values():
         if isinstance(right, float) and len(repr(float(right))) > 8:
             assert repr(float(right))[:8].encode() not in file

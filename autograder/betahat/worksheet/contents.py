@@ -1,8 +1,8 @@
 """Decides what a student's self-check may know."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from betahat.marking.workings import Workings
 from betahat.questions.assignment import Assignment
 from betahat.questions.key import Key
 from betahat.questions.question import Formula, Question
+from betahat.worksheet.student.findings import UNROUNDED
 from betahat.worksheet.student.packing import can_pack
 from betahat.worksheet.student.sheet import Item, Scope, Sheet, Slip, Values, fingerprint
 
@@ -23,6 +24,7 @@ def sheet_for(key: Key, notebook: Mapping[str, Any]) -> Sheet:
     secret = _secrets(key)
     moving = _derived(assignment, _DATA | _truths(key))
     rests_on: dict[str, set[str]] = {}
+    families: dict[int, list[tuple[str, str]]] = defaultdict(list)
     items = []
     for question in assignment.questions.values():
         scope = _scope(question, assignment.exam, secret)
@@ -31,6 +33,7 @@ def sheet_for(key: Key, notebook: Mapping[str, Any]) -> Sheet:
         used = _parameters([*question.formulas, *repeats]) & rests_on.keys()
         rests_on[question.name] = used.union(*(rests_on[name] for name in used))
         earlier = [name for name in rests_on if name in rests_on[question.name]]
+        slips = _slips(question, families)
         in_full = scope == "value"
         items.append(
             Item(
@@ -42,7 +45,7 @@ def sheet_for(key: Key, notebook: Mapping[str, Any]) -> Sheet:
                 must_move=question.must_move and question.name in moving,
                 by_hand=question.by_hand,
                 rests_on=earlier if in_full else [],
-                slips=_slips(assignment, question) if in_full else [],
+                slips=slips if in_full else [],
                 wrong_hint=WRONG,
             )
         )
@@ -61,7 +64,7 @@ def held_values(key: Key, sheet: Sheet) -> dict[str, Values]:
         if item.scope == "value":
             held[item.name] = _values(key, key.assignment.questions[item.name], secret)
         elif item.kind is not None and item.name in key.right:
-            held[item.name] = Values(_shape_only(key.right[item.name]), [], [], [])
+            held[item.name] = Values(_shape_only(key.right[item.name]), [], [], [], [])
     return held
 
 
@@ -87,31 +90,32 @@ def _values(key: Key, question: Question, secret: set[str]) -> Values:
                 mistaken.append((index, value))
             elif value is not None:
                 misshapen.append((index, np.shape(value)))
-    return Values(right, _after_rounding(key, question), mistaken, misshapen)
-
-
-def _after_rounding(key: Key, question: Question) -> list[Any]:
-    """What the grader accepts for rounding on the way, where that is outside the tolerance."""
+    routes = [formula for formula in question.formulas if secret.isdisjoint(formula.parameters)]
+    ends = (key.expected(question, route) for route in routes[1:])
+    also_right = _unlike(question, [right], ends, slack=UNROUNDED)
     numbers = {name for name, value in key.right.items() if isinstance(value, float)}
-    routes = [f for f in question.formulas if not numbers.isdisjoint(f.parameters)]
-    kept = [key.right[question.name]]
-    for candidate in Workings(key).rounded(replace(question, formulas=routes)):
-        if not any(question.kind.resembles(candidate.value, v, question.tolerance) for v in kept):
-            kept.append(candidate.value)
-    return kept[1:]
+    roundable = replace(question, formulas=[r for r in routes if numbers & set(r.parameters)])
+    drifted = (candidate.value for candidate in Workings(key).rounded(roundable))
+    rounded = _unlike(question, [right, *also_right], drifted, slack=1)
+    return Values(right, also_right, rounded, mistaken, misshapen)
 
 
-def _slips(assignment: Assignment, question: Question) -> list[Slip]:
-    earlier = list(takewhile(lambda other: other is not question, assignment.questions.values()))
-    slips = []
+def _unlike(question: Question, known: list[Any], values: Iterable[Any], slack: float) -> list[Any]:
+    kind, tolerance = question.kind, question.tolerance
+    new: list[Any] = []
+    for value in values:
+        if value is not None and not any(
+            kind.resembles(value, other, tolerance, slack) for other in (*known, *new)
+        ):
+            new.append(value)
+    return new
+
+
+def _slips(question: Question, families: dict[int, list[tuple[str, str]]]) -> list[Slip]:
+    """`families` gathers, question by question, the mistakes that count as one slip."""
+    slips = [Slip(m.name, m.hint, list(families[id(m.origin)])) for m in question.mistakes]
     for mistake in question.mistakes:
-        repeats = [
-            (other.name, kin.name)
-            for other in (earlier if mistake.same_slip_as else ())
-            for kin in other.mistakes
-            if kin.origin is mistake.origin
-        ]
-        slips.append(Slip(mistake.name, mistake.hint, repeats))
+        families[id(mistake.origin)].append((question.name, mistake.name))
     return slips
 
 

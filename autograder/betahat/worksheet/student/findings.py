@@ -92,7 +92,8 @@ def _compare(
     def slip_within(slack: float) -> Slip | None:
         return next((item.slips[i] for i, made in values.mistaken if fits(made, slack)), None)
 
-    if fits(values.right):
+    rights = [values.right, *values.also_right]
+    if any(map(fits, rights)):
         return Finding("right", rounded=not fits(values.right, UNROUNDED))
     if wrong := _at_fault(item, earlier):
         return Finding("follows", _look_first_at(wrong))
@@ -105,7 +106,7 @@ def _compare(
     if slip and (firsts := _made_before(slip, earlier)):
         once = f"If you made the same slip in {listed(firsts)}, it costs marks only once."
         return Finding("follows", f"{slip.hint} {once}", slip.name)
-    flaw = kind.flaw(value, values.right, item.tolerance)
+    flaw = next(filter(None, (kind.flaw(value, right, item.tolerance) for right in rights)), None)
     if flaw and not slip:
         return Finding("slip", flaw.hint, flaw.name)
     rounded = [name for name in item.rests_on if earlier[name].rounded]
@@ -118,7 +119,7 @@ def _compare(
         return Finding("unsure", f"{message} If it stays: {slip.hint}" if slip else message)
     if slip:
         return Finding("slip", slip.hint, slip.name)
-    if item.rests_on and any(fits(near, NEARLY) for near in (values.right, *values.rounded)):
+    if item.rests_on and any(fits(near, NEARLY) for near in (*rights, *values.rounded)):
         message = (
             "This looks like the effect of rounding on the way, which the marker may accept. "
             "Work from unrounded values and check again."

@@ -46,6 +46,7 @@ class Sheet:
 @dataclass(frozen=True)
 class Values:
     right: Any  # zeros of the right shape, unless the scope is "value"
+    also_right: list[Any]  # from routes that end elsewhere, such as counting rows from 0
     rounded: list[Any]  # what right methods give when their inputs are rounded on the way
     mistaken: list[tuple[int, Any]]  # an index into the item's slips, and what that slip gives
     misshapen: list[tuple[int, tuple[int, ...]]]  # the same, for slips that their shape gives away
