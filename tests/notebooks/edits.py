@@ -4,6 +4,7 @@ Each edit takes a notebook (a plain dict) and a `random.Random`, and changes the
 """
 
 import copy
+import re
 
 
 def damage(notebook, rng, count, edits=None):
@@ -60,15 +61,26 @@ def copy_and_edit(notebook, rng):
         notebook["cells"].insert(at + 1, _twin(cell, rng, source=cell["source"] + "\nprint('ok')"))
 
 
+def split_at(notebook, at, line, rng):
+    """Both pieces get the metadata, and the last keeps the id."""
+    cell = notebook["cells"][at]
+    lines = cell["source"].split("\n")
+    cell["source"] = "\n".join(lines[line:]).strip("\n")
+    notebook["cells"].insert(at, _twin(cell, rng, source="\n".join(lines[:line]).strip("\n")))
+
+
 def split_cell(notebook, rng):
-    """At any line. Both pieces get the metadata, and the last keeps the id."""
-    at = _pick(notebook, rng, lambda cell: "\n" in cell["source"].strip())
+    """Between two statements, or two lines of text."""
+    at = _pick(notebook, rng, _starts)
     if at is not None:
-        cell = notebook["cells"][at]
-        lines = cell["source"].strip("\n").split("\n")
-        cut = rng.randrange(1, len(lines))
-        cell["source"] = "\n".join(lines[cut:]).strip("\n")
-        notebook["cells"].insert(at, _twin(cell, rng, source="\n".join(lines[:cut]).strip("\n")))
+        split_at(notebook, at, rng.choice(_starts(notebook["cells"][at])), rng)
+
+
+def _starts(cell):
+    lines = cell["source"].split("\n")
+    return [
+        n for n, line in enumerate(lines) if n and re.match(r"(?!else|elif|except)[\w#$*]", line)
+    ]
 
 
 def merge_cells(notebook, rng):

@@ -187,7 +187,7 @@ def run(result):
         "__import__": lambda name, *rest: course if name == "course" else __import__(name, *rest)
     }
     space = {"__builtins__": builtins, "check": len, "passed": passed}
-    errors = []
+    errors, later = [], {}
     for index, made in enumerate(result.notebook["cells"]):
         canvas.drawn = []
         try:
@@ -199,7 +199,9 @@ def run(result):
                 values[name] = values.get(name, set()) | set(canvas.drawn)
             elif index == place.cells[-1]:
                 values[name] = _read(name, made, space)
-    return SimpleNamespace(values=values, passed=passed, errors=errors)
+            elif index > place.cells[-1] and (index,) == place.extras[-1:]:
+                later[name] = _read(name, made, space)
+    return SimpleNamespace(values=values, later=later, passed=passed, errors=errors)
 
 
 def _read(name, made, space):

@@ -3,13 +3,13 @@
 import ast
 import re
 
-from betahat.notebooks.code import Statement, comment_out, is_placeholder
+from betahat.notebooks.code import Statement, comment_out, is_comment, is_placeholder
 from betahat.notebooks.notes import Notes
 from betahat.notebooks.pieces import Piece
 from betahat.notebooks.reference import Reference
 
 DATA_FILE = "data.csv"
-_SUSPECT = re.compile(r"(?i:\.csv)|chdir|%cd|colab|drive\.mount")
+_SUSPECT = re.compile(r"(?i:\.csv)|chdir|%cd|colab|drive\.mount|files\.upload")
 _PATH = re.compile(
     r"""(?P<prefix>\b[rR])?(?P<quote>["'])(?P<path>[^"'\n]{0,300}\.(?i:csv))(?P=quote)"""
 )
@@ -17,7 +17,7 @@ _RENAMED_DATA = re.compile(r"data(?: ?\(\d+\)|[ _-]copy|-\d+)?\.csv", re.IGNOREC
 _ABSOLUTE = re.compile(r"[/~\\]|[A-Za-z]:")
 _READS = re.compile(r"read_csv|read_table|loadtxt|genfromtxt")
 _OTHER_COMPUTER = re.compile(
-    r"os\.chdir\(|%cd|fromgoogle\.colab|importgoogle\.colab|drive\.mount\("
+    r"os\.chdir\(|%cd|fromgoogle\.colab|importgoogle\.colab|drive\.mount\(|(?:\w+=)?files\.upload\("
 )
 _RAISE = re.compile(
     r"^([ \t]+)raise NotImplementedError(?:\(\))?[ \t]*\n(?=\s*^\1\S)", re.MULTILINE
@@ -30,26 +30,47 @@ def use_our_data(pieces: list[Piece], reference: Reference, notes: Notes) -> Non
     for piece in pieces:
         if piece.kind != "code" or piece.is_fixed or not _SUSPECT.search(piece.source):
             continue
-        lines = piece.source.split("\n")
-        source = "\n".join(line if "to_csv" in line else _with_our_path(line) for line in lines)
-        changed, piece.source = source != piece.source, source
+        typed = piece.source
+        piece.source = "\n".join(_with_our_path(line, reference) for line in typed.split("\n"))
+        piece.source = _without_built_paths(piece)
         aside = [s for s in piece.code.statements if _OTHER_COMPUTER.match(s.key)]
-        if changed or aside:
-            piece.source = comment_out(source, aside)
-            notes.add(
-                f"Paths on another computer were ignored, and the issued `{DATA_FILE}` was used."
-            )
+        piece.source = comment_out(piece.source, aside)
+        if piece.source != typed:
+            notes.add("Paths on another computer were ignored, and the issued data was used.")
 
 
-def _with_our_path(line: str) -> str:
+def _with_our_path(line: str, reference: Reference) -> str:
+    """By text, since a Windows path in plain quotes can be a syntax error."""
+
     def replace(match: re.Match[str]) -> str:
         path = match["path"]
-        ours = _RENAMED_DATA.fullmatch(re.split(r"[/\\]", path)[-1])
-        unreachable = _ABSOLUTE.match(path) and reads
-        return f'"{DATA_FILE}"' if path != DATA_FILE and (ours or unreachable) else match[0]
+        name = re.split(r"[/\\]", path)[-1]
+        if name not in reference.data_files:
+            if not (_RENAMED_DATA.fullmatch(name) or (reads and _ABSOLUTE.match(path))):
+                return match[0]
+            name = DATA_FILE
+        return match[0] if path.removeprefix("./") == name else f'"{name}"'
 
     reads = _READS.search(line)
-    return line if line.lstrip().startswith("#") else _PATH.sub(replace, line)
+    return line if is_comment(line) or "to_csv" in line else _PATH.sub(replace, line)
+
+
+def _without_built_paths(piece: Piece) -> str:
+    """Such as `read_csv(Path.home() / "Downloads" / "data.csv")`."""
+    lines = [line.encode() for line in piece.source.split("\n")]  # columns count bytes
+    paths = {
+        node.args[0].lineno - 1: node.args[0]
+        for statement in piece.code.body
+        for node in ast.walk(statement)
+        if isinstance(node, ast.Call) and node.args and getattr(node.func, "attr", "") == "read_csv"
+    }
+    ours = f'"{DATA_FILE}"'.encode()
+    for number, path in paths.items():
+        line, start, stop = lines[number], path.col_offset, path.end_col_offset
+        built = not isinstance(path, ast.Constant) and path.lineno == path.end_lineno
+        if built and ours in line[start:stop].replace(b"'", b'"') and b"%" not in line[:start]:
+            lines[number] = line[:start] + ours + line[stop:]
+    return b"\n".join(lines).decode(errors="replace")
 
 
 def drop_placeholders(pieces: list[Piece], reference: Reference, notes: Notes) -> None:

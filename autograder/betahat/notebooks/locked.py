@@ -141,7 +141,10 @@ def add_missing(pieces: list[Piece], reference: Reference, notes: Notes) -> list
             notes.add("Cells that had been deleted were put back.")
         elif slot not in held:
             notes.add("No answer was found for {}, whose cell had been deleted.", slot.name)
-        pieces.insert(_gap_for(slot, pieces, reference), piece_of(slot, {}))
+        piece = piece_of(slot, {})
+        if slot in held:  # its stub would overwrite the answer
+            piece.source = comment_out(slot.source, slot.code.statements)
+        pieces.insert(_gap_for(slot, pieces, reference), piece)
     return pieces
 
 

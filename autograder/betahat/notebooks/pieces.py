@@ -44,6 +44,17 @@ class Piece:
             return True
         return self.code.is_blank if self.kind == "code" else not lines
 
+    @property
+    def is_untouched(self) -> bool:
+        """Whether it has no line, not even a comment, that the released cell lacks."""
+        return set(text_lines(self.source)) <= set(self.slot.lines if self.slot else ())
+
+    @property
+    def is_work(self) -> bool:
+        """Whether it is code with something of the student's in it."""
+        as_given = self.is_fixed or (self.slot and self.source == self.slot.source)
+        return self.kind == "code" and not as_given and not self.is_blank
+
     def assigns(self, slot: Slot) -> bool:
         return not slot.variables.isdisjoint(self.code.names.binds) and not self.is_blank
 

@@ -165,7 +165,8 @@ class Recogniser:
         missing = slot is label or slot not in self.intact
         if slot.kind == "code":
             elsewhere = slot in self.labelled and slot is not label
-            return whole and missing and slot.is_fixed and not elsewhere and not text[0].isspace()
+            merged = slot.is_fixed or bool(label and label.is_solution)
+            return whole and missing and merged and not elsewhere and not text[0].isspace()
         if slot.role == "free" and kind != "code" and not (label and label.is_solution):
             return whole and missing and not alone
         telling = len(text) >= TELLING_LENGTH

@@ -16,6 +16,7 @@ ALWAYS_DEFINED = frozenset({*dir(builtins), "display", "get_ipython"})
 _HIDDEN = re.compile(
     r"^[^\n]*BEGIN (HIDDEN TESTS|MARK SCHEME).*?END \1[^\n]*\n?", re.MULTILINE | re.DOTALL
 )
+_CSV = re.compile(r"""["']([\w.-]+\.csv)["']""")
 _PLOT_NAME = re.compile("plot|figure|graph|histogram|chart", re.IGNORECASE)
 _ASKS_PLOT = re.compile(r"(?:^|\. )(?:Plot|Draw|Sketch|Make an? [\w -]*(?:plot|histogram))\b", re.M)
 TELLING_LENGTH = 20  # a shorter line could be anybody's
@@ -70,6 +71,7 @@ class Reference:
         }
         self.texts = {(slot.kind, slot.source): slot for slot in self.slots}
         self.released_lines = {line for slot in self.slots for line in text_lines(slot.source)}
+        self.data_files = {name for slot in self.slots for name in _CSV.findall(slot.code.source)}
         self._group_questions()
         self._expect_variables()
         self.variables = {name for slot in self.solutions for name in slot.variables}

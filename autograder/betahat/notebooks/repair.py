@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from betahat.errors import Ungradable
-from betahat.notebooks.answers import find_answers, mend_splits
+from betahat.notebooks.answers import find_answers
 from betahat.notebooks.inert import pictures
 from betahat.notebooks.leftovers import drop_placeholders, use_our_data
 from betahat.notebooks.locked import add_missing, drop_repeats, put_setup_first
@@ -15,6 +15,7 @@ from betahat.notebooks.pieces import Piece
 from betahat.notebooks.recognise import Recogniser
 from betahat.notebooks.reference import Reference, Slot
 from betahat.notebooks.retyped import sort_out_types
+from betahat.notebooks.splits import mend_splits
 from betahat.notebooks.written import gather_written
 
 MAX_CODE_CHARACTERS = 1_000_000

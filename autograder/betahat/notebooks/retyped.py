@@ -110,7 +110,7 @@ class _Needs:
         slot, names = piece.slot, code.names
         if piece.kind == "code":
             may_change = self.reference.answers_are_variables or bool(self.lost)
-            return may_change and bool(prose) and code.does_something
+            return may_change and code.does_something and bool(prose or _FENCE.search(piece.source))
         lacking = (names.binds - self.bound) & (self.read | self.reference.variables)
         if slot and slot.role == "answer":
             if slot not in self.answered:
