@@ -197,7 +197,10 @@ class Record(Kind):
     """Several named parts, each a number or a vector with its own scale."""
 
     def matches(self, value: Any, expected: Any, tolerance: Tolerance, slack: float = 1) -> bool:
-        return all(tolerance.accepts(value[part], expected[part], slack) for part in expected)
+        return all(
+            part in value and tolerance.accepts(value[part], expected[part], slack)
+            for part in expected
+        )
 
     def degenerate(self, value: Any, right: Any) -> bool:
         return all(Kind().degenerate(value[part], right[part]) for part in right)
@@ -246,6 +249,7 @@ class Table(Record):
     """A DataFrame, Series or dict with these keys, or a fitted model with these attributes.
 
     The formula returns the same sort of thing. Later formulas receive a dict of the fields.
+    A mistake may return only the fields that give it away.
     """
 
     fields: Sequence[str]
@@ -273,6 +277,7 @@ class Table(Record):
         return {
             name: read_array(field, math.prod(field["shape"]), "numbers")
             for name, field in reading["fields"].items()
+            if field is not None
         }
 
     def statement(self, tolerance: Tolerance) -> str:

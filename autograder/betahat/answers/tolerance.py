@@ -10,15 +10,21 @@ from numpy.typing import ArrayLike
 _BOUND_INCLUDED = 1 + 1e-9
 # Zero has no significant figures; this covers the floating-point dust of a sum that cancels.
 _DUST = 1e-9
+_MOST_PLACES = 12
 
 
 @dataclass(frozen=True)
 class Tolerance:
-    """Accepts a value rounded to `figures` significant figures, or within either other bound."""
+    """Accepts a value rounded to `figures` significant figures, or within either other bound.
+
+    With `decimals`, a small value may also be rounded to that many places or more, unless that
+    leaves zero. A p-value of 0.00312 may then be given as 0.003, while 0.00298 is still wrong.
+    """
 
     figures: int = 3
     absolute: float = 0.0
     relative: float = 0.0
+    decimals: int | None = None
 
     def __post_init__(self) -> None:
         if not 1 <= self.figures <= 12 or self.absolute < 0 or self.relative < 0:
@@ -38,10 +44,26 @@ class Tolerance:
         if value.shape != expected.shape or value.size == 0:
             return False
         error = float(np.abs(value - expected).max())
-        return math.isfinite(error) and error <= slack * self.allowance(expected)
+        if not math.isfinite(error):
+            return False
+        if error <= slack * self.allowance(expected):
+            return True
+        return slack >= 1 and self._is_rounded(value, error)
+
+    def _is_rounded(self, value: np.ndarray, error: float) -> bool:
+        if self.decimals is None or not value.any():
+            return False
+        for places in range(self.decimals, _MOST_PLACES):
+            if error > 0.5 * 10.0**-places * _BOUND_INCLUDED:
+                break
+            if np.allclose(value, value.round(places), rtol=1e-12, atol=0):
+                return True
+        return False
 
     def statement(self) -> str:
         bounds = [f"right to {self.figures} significant figures"]
+        if self.decimals is not None:
+            bounds.append(f"rounded to {self.decimals} decimal places unless that gives 0")
         if self.absolute:
             bounds.append(f"within {self.absolute:g}")
         if self.relative:
