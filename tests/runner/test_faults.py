@@ -1,7 +1,9 @@
 import os
+import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
@@ -185,6 +187,21 @@ def test_a_flood_of_output_is_cut_and_is_no_fault(shared_runner, flood):
     assert (result.output_cut, result.fault, after.output_cut) == (True, None, False)
     assert result.outputs[-1]["data"] == {"text/plain": "0.5"}
     assert len(printed(result).encode()) <= LIMITS.output_kb * 1024
+
+
+def test_a_whole_runs_output_is_bounded_too(shared_runner):
+    *floods, last = run(shared_runner, *["print('x' * 200_000)"] * 40, "0.5")
+    kept = sum(len(printed(result)) for result in floods)
+    assert 0 < kept <= recovery.RUN_OUTPUT_LIMITS * LIMITS.output_kb * 1024
+    assert last.outputs[0]["data"] == {"text/plain": "0.5"}
+
+
+def test_the_graders_full_disk_is_not_held_against_the_student(shared_runner, monkeypatch):
+    source = "raise OSError(28, 'No space left on device')"
+    assert run(shared_runner, source)[0].error.startswith("OSError")
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=0))
+    with pytest.raises(RunnerError, match="is full"):
+        run(shared_runner, source)
 
 
 def test_no_process_or_folder_outlasts_its_run(shared_runner):

@@ -1,5 +1,6 @@
 """What confined code can and cannot do, tried only on files and servers made here."""
 
+import errno
 import os
 import shutil
 import socket
@@ -141,11 +142,12 @@ def test_limits_cannot_be_lifted_even_by_root(runner):
 
 def test_calls_off_the_list_look_absent(runner):
     # Both have arguments that an unfiltered kernel would reject with another error.
-    calls = (
-        "[(libc.syscall(425, 0, None), ctypes.get_errno()), (libc.shmdt(None), ctypes.get_errno())]"
+    source = IMPORTS + (
+        "libc = ctypes.CDLL(None, use_errno=True)\n"
+        "io_uring, system_v = lambda: libc.syscall(425, 0, None), lambda: libc.shmdt(None)"
     )
-    source = IMPORTS + "libc = ctypes.CDLL(None, use_errno=True)"
-    assert value(runner, source, calls) == [[-1, 38], [-1, 38]]  # io_uring, System V: ENOSYS
+    calls = "[(call(), ctypes.get_errno()) for call in (io_uring, system_v)]"
+    assert value(runner, source, calls) == [[-1, errno.ENOSYS]] * 2
 
 
 def test_ordinary_work_is_not_hindered(runner):
@@ -158,7 +160,7 @@ def test_ordinary_work_is_not_hindered(runner):
         "open('a', 'w').write('x'); shutil.copy2('a', 'b'); shutil.move('b', os.environ['HOME'])",
         "import tempfile\nwith tempfile.TemporaryDirectory() as d: open(d + '/x', 'w').close()",
         "import sqlite3\nsqlite3.connect('db').execute('create table t (a)')",
-        "import zoneinfo, getpass, platform, psutil\nplatform.platform(), psutil.Process().memory_info()",
+        "import getpass, psutil\ngetpass.getuser(), psutil.Process().memory_info()",
         "import scipy.linalg\nassert scipy.linalg.det([[2.0]]) == 2",
         "open(os.devnull, 'w').write('x')",
     ]

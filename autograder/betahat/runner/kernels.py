@@ -129,8 +129,7 @@ class KernelSession:
         try:
             if step.kind != "expression":
                 self._evaluate(f"_betahat.begin({index}, {step.statements})", START_SECONDS)
-                source = "pass" if step.statements == 0 else step.source
-                reply = self._execute(source, seconds, show, silent=step.kind == "prelude")
+                reply = self._execute(step.code, seconds, show, silent=step.kind == "prelude")
                 if reply["status"] == "error":
                     name, text = reply.get("ename", "Error"), reply.get("evalue")
                     outcome.error = (f"{name}: {text}" if text else name)[:MAX_ERROR_CHARACTERS]

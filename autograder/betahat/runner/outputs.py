@@ -11,6 +11,7 @@ Displays = dict[str, list[tuple["Transcript", Output]]]  # by display id, across
 
 MAX_DEPTH = 32
 MAX_DISPLAY_IDS = 10_000
+MAX_SHOWN_PER_ID = 20  # each update rewrites them all
 RESERVE_BYTES = 64 * 1024  # a flood of text must not push out the cell's result or error
 OVERHEAD_BYTES = 64  # per output, so that empty ones are not free
 JSON_TYPE = re.compile(r"application/(.*\+)?json")
@@ -26,6 +27,10 @@ class Transcript:
         self._displays = displays
         self._outputs: list[Output] = []
         self._clear_on_next = False
+
+    @property
+    def size(self) -> int:
+        return self._full_room - self._room
 
     def add(self, event: Event) -> None:
         """Take one event, named and shaped like a Jupyter message. A malformed one is dropped."""
@@ -92,7 +97,8 @@ class Transcript:
         if self._take(len(text) + OVERHEAD_BYTES, reserve):
             self._outputs.append(output)
             if named and len(self._displays) < MAX_DISPLAY_IDS:
-                self._displays.setdefault(key, []).append((self, output))
+                shown = [*self._displays.get(key, []), (self, output)]
+                self._displays[key] = shown[-MAX_SHOWN_PER_ID:]
 
     def _take(self, size: int, reserve: int = 0) -> bool:
         if size > self._room + reserve:

@@ -6,12 +6,14 @@ from typing import Any
 
 from betahat.runner.jobs import CellResult, Fault, Job, Limits, RunnerError
 from betahat.runner.outputs import Displays, Transcript, clean_text, nests_too_deep
-from betahat.runner.steps import Engine, FaultKind, Outcome, Session, Step
+from betahat.runner.steps import MAX_VALUE_BYTES, Engine, FaultKind, Outcome, Session, Step
 
 PATIENT_TIMEOUTS = 5  # after so many, a step gets a quarter of the time
 SHORTEST_SECONDS = 2.0
 RUN_CELL_LIMITS = 40  # a whole run may take as long as so many endless cells
 SHORTEST_RUN_SECONDS = 300.0
+RUN_OUTPUT_LIMITS = 25  # a whole run may show as much as so many full cells
+RUN_VALUE_BYTES = 8 * MAX_VALUE_BYTES
 MAX_PROCESSES = 200  # fresh starts in one run
 
 ERROR_NAMES: dict[FaultKind, str] = {
@@ -28,7 +30,7 @@ ERROR_NAMES: dict[FaultKind, str] = {
 class Report:
     """A cell's result in the making."""
 
-    transcript: Transcript
+    transcript: Transcript = field(default_factory=lambda: Transcript(0, False, {}))
     values: dict[str, Any] = field(default_factory=dict)
     error: str | None = None
     fault: Fault | None = None
@@ -58,12 +60,13 @@ class Playthrough:
         self._limits = limits
         self._timeouts = 0
         self._seconds_left = max(RUN_CELL_LIMITS * limits.cell_seconds, SHORTEST_RUN_SECONDS)
-        displays: Displays = {}
-        unseen = Report(Transcript(0, keep=False, displays=displays))
-        self._entries = [Entry(Step(job.prelude, "prelude"), unseen)]
+        self._output_left = RUN_OUTPUT_LIMITS * limits.output_kb * 1024
+        self._values_left = RUN_VALUE_BYTES
+        self._displays: Displays = {}
+        self._entries = [Entry(Step(job.prelude, "prelude"), Report())]
         self._reports = []
         for cell in job.cells:
-            report = Report(Transcript(limits.output_kb * 1024, cell.keep_outputs, displays))
+            report = Report()
             self._reports.append(report)
             step = Step(cell.source, "cell", cell.keep_outputs, cell.withheld, cell.statements)
             self._entries.append(Entry(step, report))
@@ -94,7 +97,12 @@ class Playthrough:
             if entry.reported:
                 outcome = session.follow(seconds, lambda event: None)
             else:
-                outcome = session.follow(seconds, entry.report.transcript.add)
+                room = max(min(self._limits.output_kb * 1024, self._output_left), 0)
+                transcript = Transcript(room, entry.step.keep_outputs, self._displays)
+                outcome = session.follow(seconds, transcript.add)
+                if entry.step.kind == "cell":
+                    entry.report.transcript = transcript
+                    self._output_left -= transcript.size
                 self._record(entry, outcome, seconds)
             if outcome.fault:
                 self._shorten(entry, outcome)
@@ -115,7 +123,8 @@ class Playthrough:
         if kind == "cell":
             report.error = outcome.error and clean_text(outcome.error)
             report.statements = outcome.statements
-        elif kind == "expression" and outcome.value and not outcome.fault:
+        elif outcome.value and not outcome.fault and len(outcome.value) <= self._values_left:
+            self._values_left -= len(outcome.value)
             report.values.update(_parsed(entry.name, outcome.value))
         if outcome.fault and not report.fault:
             message = self._describe(outcome.fault, seconds)
@@ -147,6 +156,8 @@ class Playthrough:
 def _parsed(name: str, text: str) -> dict[str, Any]:
     try:
         value = json.loads(text)
+        if "\\ud" in text.lower() or not text.isascii():
+            value = json.loads(clean_text(json.dumps(value, ensure_ascii=False)))
     except (ValueError, RecursionError):
         return {}
     return {} if nests_too_deep(value) else {name: value}

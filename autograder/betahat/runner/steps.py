@@ -30,7 +30,12 @@ class Step:
     kind: Literal["prelude", "cell", "expression"]
     keep_outputs: bool = False
     withheld: bool = False
-    statements: int | None = None  # 0 skips the step, whatever its kind
+    statements: int | None = None  # 0 also skips an expression
+
+    @property
+    def code(self) -> str:
+        """A cell that is cut to nothing is not even parsed, but still fires IPython's events."""
+        return "pass" if self.statements == 0 else self.source
 
 
 @dataclass

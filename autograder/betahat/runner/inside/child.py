@@ -104,11 +104,10 @@ class Worker:
 
     def _run_cell(self, step: Step) -> BaseException | None:
         self._counter.begin(step.statements)
-        if step.statements == 0 or not step.source:
-            self.shell.execution_count += bool(step.source.strip())
+        if not step.source:
             return None
         result = self.shell.run_cell(
-            step.source, store_history=step.kind == "cell", silent=step.kind == "prelude"
+            step.code, store_history=step.kind == "cell", silent=step.kind == "prelude"
         )
         return result.error_before_exec or result.error_in_exec
 

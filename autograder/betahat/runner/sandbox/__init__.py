@@ -1,6 +1,7 @@
 """Confines a process with Landlock (files, signals) and seccomp (everything else)."""
 
 import sys
+from pathlib import Path
 
 
 def sandbox_problem() -> str | None:
@@ -19,4 +20,6 @@ def sandbox_problem() -> str | None:
         return "The sandbox needs the libseccomp library (libseccomp2 on Debian and Ubuntu)."
     if pyseccomp.get_api() < 5:
         return "The sandbox needs seccomp filters in the kernel and libseccomp 2.5 or later."
+    if not Path("/proc/thread-self/children").exists():
+        return "The sandbox needs /proc to list a process's children (CONFIG_PROC_CHILDREN)."
     return None

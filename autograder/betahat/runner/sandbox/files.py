@@ -26,8 +26,10 @@ PACKAGE = Path(__file__).resolve().parents[2]
 # Not the whole prefix: its etc/ and share/ are where a Hub's secrets and the exchange live.
 UNDER_PREFIX = """bin lib lib64 libexec pyvenv.cfg share/fonts share/fontconfig share/locale
     share/zoneinfo share/terminfo"""
-SYSTEM = """/etc/ld.so.cache /etc/localtime /etc/fonts /etc/mime.types /etc/os-release
-    /sys/devices/system/cpu /dev/urandom /dev/random /dev/zero"""
+# Libraries expect these to be missing or readable, and fail on anything else.
+SYSTEM = """/etc/ld.so.cache /etc/localtime /etc/timezone /etc/fonts /etc/mime.types
+    /etc/apache2/mime.types /etc/os-release /etc/lsb-release /etc/debian_version
+    /usr/share/matplotlib /sys/devices/system/cpu /dev/urandom /dev/random /dev/zero"""
 PROC = [Path("/proc", name) for name in ("self", "cpuinfo", "meminfo", "stat")]
 NULL = Path(os.devnull)
 

@@ -68,14 +68,18 @@ def compile_filter(abi: int) -> bytes:
         (ALLOW if abi >= TRUNCATE_ABI else ERRNO(errno.EPERM), "truncate"),
     ):
         for name in names.split():
-            if seccomp.resolve_syscall(seccomp.Arch.NATIVE, name) >= 0:  # arm64 lacks old ones
-                rules.add_rule(action, name)
-    for name, *conditions in _allowed_in_part():
-        rules.add_rule(ALLOW, name, *conditions)
+            _add(rules, action, name)
+    for name, condition in _allowed_in_part():
+        _add(rules, ALLOW, name, condition)
     with tempfile.TemporaryFile() as file:
         rules.export_bpf(file)
         file.seek(0)
         return file.read()
+
+
+def _add(rules: seccomp.SyscallFilter, action: int, name: str, *conditions: Arg) -> None:
+    if seccomp.resolve_syscall(seccomp.Arch.NATIVE, name) >= 0:  # arm64 lacks the old ones
+        rules.add_rule(action, name, *conditions)
 
 
 def _allowed_in_part() -> Iterator[tuple[str, Arg]]:
