@@ -23,6 +23,7 @@ def release(
 ) -> None:
     """Check an assignment, draw each student's data, and write their handouts."""
     from betahat.course.lesson import Lesson
+    from betahat.course.records import Offer
     from betahat.course.release import release
 
     with opened(assignment) as (course, name):
@@ -31,6 +32,7 @@ def release(
             course.change_settings({"class_file": class_file})
         with progress_bar("Releasing") as progress:
             released = release(lesson, zips=zips, progress=progress)
+        course.store.offers.put(name, {"": Offer()})
     say(f"The model answers earn full marks. The student notebook is in release/{name}/.")
     if not released.students:
         say_next("`betahat roster import FILE` and release again; on a Hub, students just fetch.")

@@ -18,6 +18,12 @@ class Release(BaseModel):
     fingerprint: str
 
 
+class Offer(BaseModel):
+    """Whether students on a Hub may have the assignment. Generating it is not enough."""
+
+    offered: bool = True
+
+
 class StoredDataset(BaseModel):
     columns: dict[str, list[Any]]
     story: str

@@ -1,4 +1,4 @@
-"""betahat.toml: the instructor's settings. Every one has a default, and so may the file be absent."""
+"""betahat.toml: the instructor's settings. Each has a default, so the file may be absent."""
 
 import tomllib
 from collections.abc import Mapping
@@ -37,13 +37,14 @@ class LimitSettings(_Section):
     files: PositiveInt | None = None
     processes: PositiveInt | None = None
     submission_mb: PositiveInt = 200
+    submissions_per_minute: PositiveInt = 10  # from one student on a Hub, for one assignment
 
 
 class Policy(_Section):
     """One assignment's rules. Its due time is in the gradebook, where Formgrader edits it too."""
 
-    grace_minutes: float = Field(0, ge=0)
-    penalty_per_day: float = Field(0, ge=0, le=100)  # per cent of the maximum score
+    grace_minutes: float = Field(default=0, ge=0)
+    penalty_per_day: float = Field(default=0, ge=0, le=100)  # per cent of the maximum score
     show_answers: bool = False
     void: list[str] = []
     opens: AwareDatetime | None = None

@@ -50,6 +50,23 @@ def title_of(course: Course, assignment: str) -> str:
     return release.title if release else assignment
 
 
+class OwnStanding:
+    """One student's due time, manual marks and lateness, to lay over any attempt of theirs."""
+
+    def __init__(self, course: Course, assignment: str, student: str) -> None:
+        self._ledger = _Ledger(course, assignment)
+        entries = course.gradebook.submissions(assignment, [student])
+        self._entry = entries.get(student) or GradebookEntry(None, None)
+        self.due = self._ledger.due_for(student, self._entry)
+        self.extended = self.due != self._ledger._due
+
+    def add_manual_work(self, result: StudentResult) -> None:
+        self._ledger._add_manual_work(result, self._entry)
+
+    def add_lateness(self, result: StudentResult, submitted: datetime | None) -> None:
+        self._ledger._add_lateness(result, submitted, self._entry)
+
+
 class _Ledger:
     def __init__(self, course: Course, assignment: str) -> None:
         self._course, self._name = course, assignment

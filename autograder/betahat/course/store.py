@@ -9,7 +9,7 @@ from typing import Generic, TypeVar
 
 from pydantic import BaseModel
 
-from betahat.course.records import Adjustments, Graded, Issued, Release, StoredEvidence
+from betahat.course.records import Adjustments, Graded, Issued, Offer, Release, StoredEvidence
 from betahat.errors import BetahatError
 from betahat.lms.people import Person
 
@@ -27,6 +27,7 @@ class Store:
         self._connection: sqlite3.Connection | None = None
         self.people = Shelf(self, "people", Person)
         self.releases = Shelf(self, "releases", Release)
+        self.offers = Shelf(self, "offers", Offer)
         self.issued = Shelf(self, "issued", Issued)
         self.graded = Shelf(self, "graded", Graded)
         self.evidence = Shelf(self, "evidence", StoredEvidence)
@@ -100,6 +101,13 @@ class Shelf(Generic[Record]):
                 (self._name, assignment),
             )
             return [student for (student,) in rows]
+
+    def assignments(self) -> list[str]:
+        with self._store.connection() as connection:
+            rows = connection.execute(
+                "SELECT DISTINCT assignment FROM records WHERE shelf = ? ORDER BY 1", (self._name,)
+            )
+            return [assignment for (assignment,) in rows]
 
     def distinct(self, assignment: str, field: str) -> set[str]:
         with self._store.connection() as connection:

@@ -66,7 +66,12 @@ def read_submission(course: Course, folder: Path) -> Submission:
 
 
 def file_attempts(
-    course: Course, assignment: str, student: str, attempts: Sequence[Submission]
+    course: Course,
+    assignment: str,
+    student: str,
+    attempts: Sequence[Submission],
+    *,
+    even_if_older: bool = False,
 ) -> Filed:
     """Put the last of these in submitted/, unless it has later work. All others are kept aside."""
     folder = course.folder("submitted", assignment, student)
@@ -82,6 +87,8 @@ def file_attempts(
             break
         latest = earlier
     outcome = _compare(latest, current, attempts, aside) if current else "new"
+    if outcome == "older" and even_if_older:
+        outcome = "replaced"
     if outcome in ("new", "replaced"):
         incoming = folder.with_name(f".{assignment}.incoming")
         shutil.rmtree(incoming, ignore_errors=True)
@@ -95,13 +102,15 @@ def file_attempts(
         incoming.rename(folder)
         current = latest
     for attempt in attempts:
-        if (
-            current
-            and _label(attempt) != _label(current)
-            and not (aside / _label(attempt)).exists()
-        ):
-            write_files(aside / _label(attempt), {**attempt.files, **attempt.receipt}, durable=True)
+        if current and _label(attempt) != _label(current):
+            keep_aside(course, assignment, student, attempt)
     return outcome
+
+
+def keep_aside(course: Course, assignment: str, student: str, attempt: Submission) -> None:
+    folder = course.root / ATTEMPTS_FOLDER / student / assignment / _label(attempt)
+    if not folder.exists():
+        write_files(folder, {**attempt.files, **attempt.receipt}, durable=True)
 
 
 def _compare(
