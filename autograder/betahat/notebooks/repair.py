@@ -89,8 +89,11 @@ def _lost_metadata(piece: Piece) -> bool:
     if not (piece.slot and piece.slot.name and piece.cell):
         return False
     # The checksum of a test differs from the reference's, which covers the hidden tests too.
-    theirs = as_dict(piece.cell["metadata"].get("nbgrader")) | {"checksum": ""}
-    return theirs != piece.slot.cell["metadata"]["nbgrader"] | {"checksum": ""}
+    ignored = {"checksum": ""}
+    if piece.slot.role == "locked":  # the handout's last check() is made a test, for Validate
+        ignored |= {"grade": "", "points": ""}
+    theirs = as_dict(piece.cell["metadata"].get("nbgrader")) | ignored
+    return theirs != piece.slot.cell["metadata"]["nbgrader"] | ignored
 
 
 def _cells(pieces: list[Piece]) -> list[Cell]:
