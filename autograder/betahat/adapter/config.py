@@ -73,6 +73,11 @@ class NbgraderConfig:
             root = Path(os.path.normpath(start / str(config.CourseDirectory.get("root", ""))))
             if root != start:
                 _merge_files(config, "nbgrader_config", [root])
+        return cls.of(config, root, start)
+
+    @classmethod
+    def of(cls, config: Config, root: Path, start: Path) -> "NbgraderConfig":
+        """From settings already read, by a process that was started in `start`."""
         _accept_old_names(config)
         try:
             directories = CourseDirectory(config=_known_to(CourseDirectory, config))

@@ -47,13 +47,14 @@ def init(
         str | None, Option(help="For due times, such as America/New_York. [default: UTC]")
     ] = None,
 ) -> None:
-    """Start a course with the shipped assignments. In an existing folder, nothing is overwritten."""
+    """Start a course with the shipped assignments. Nothing already there is overwritten."""
     from betahat.course.course import PRIVATE_FOLDER, Course
     from betahat.course.create import create_course
 
     create_course(folder, timezone)
     with Course(folder) as course:
         say(f"{folder} is a course with: {', '.join(course.own_data_assignments())}.")
+    say("The last lines of its nbgrader_config.py send Formgrader's buttons through betahat.")
     say(f"Its {PRIVATE_FOLDER}/ folder holds the course key: back it up, and never share it.")
     say_next(f"`cd {folder}`, then `betahat roster import FILE`.")
 

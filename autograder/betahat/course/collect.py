@@ -1,7 +1,7 @@
 """`collect`: from an LMS download or nbgrader's folder exchange into submitted/."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
@@ -21,7 +21,12 @@ class Collection:
     remarks: list[str] = field(default_factory=list)
 
 
-def collect(course: Course, assignment: str, archive: Path | None) -> Collection:
+def collect(
+    course: Course,
+    assignment: str,
+    archive: Path | None,
+    wanted: Callable[[str], bool] = lambda student: True,
+) -> Collection:
     collection = Collection()
     with course.locked(assignment):
         found = (
@@ -30,7 +35,9 @@ def collect(course: Course, assignment: str, archive: Path | None) -> Collection
             else _from_exchange(course, assignment, collection)
         )
         for student, attempts in found:
-            collection.filed[file_attempts(course, assignment, student, attempts)].append(student)
+            if wanted(student):
+                filed = file_attempts(course, assignment, student, attempts)
+                collection.filed[filed].append(student)
     return collection
 
 
@@ -48,7 +55,7 @@ def _from_download(
         collection.remarks += [f"{student}: {p}" for upload in uploads for p in upload.problems]
         if uploads[-1].marked_late and not uploads[-1].submitted_at:
             collection.remarks.append(
-                f"{student}: the LMS calls this late but gives no time, so betahat takes nothing off."
+                f"{student}: the LMS calls this late but gives no time, so nothing is taken off."
             )
         yield student, [Submission.of(upload.files, upload.submitted_at) for upload in uploads]
     collection.unmatched += map(str, download.unmatched)

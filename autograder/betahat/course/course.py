@@ -26,8 +26,8 @@ _SIGNS_OF_A_COURSE = (FILE_NAME, "nbgrader_config.py", "gradebook.db")
 
 
 class Course:
-    def __init__(self, folder: Path) -> None:
-        self.nbgrader = NbgraderConfig.load(folder)
+    def __init__(self, folder: Path, nbgrader: NbgraderConfig | None = None) -> None:
+        self.nbgrader = nbgrader or NbgraderConfig.load(folder)
         self.root = self.nbgrader.root
         if not any(
             (place / n).exists() for n in _SIGNS_OF_A_COURSE for place in (folder, self.root)
@@ -98,7 +98,8 @@ class Course:
         if name not in self.assignments() and self.folder("source", name).is_dir():
             raise BetahatError(
                 f"{name} has a source folder, but neither solutions/{name}.py nor an entry in the "
-                f"gradebook. For a plain nbgrader assignment, run `nbgrader generate_assignment {name}`."
+                "gradebook. For a plain nbgrader assignment, run "
+                f"`nbgrader generate_assignment {name}`."
             )
         return _one_of(name, self.assignments(), "assignment")
 

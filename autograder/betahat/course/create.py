@@ -26,6 +26,13 @@ c = get_config()  # noqa: F821
 c.CourseDirectory.course_id = {course_id!r}
 """
 
+USE_BETAHAT = """
+# Generate, Autograde and feedback go through betahat, in Formgrader and on the command line.
+from betahat.formgrader import use_betahat  # noqa: E402
+
+use_betahat(c)
+"""
+
 GITIGNORE = """\
 # Secrets and students' work. Back these up, but keep them out of version control.
 .betahat/
@@ -57,12 +64,27 @@ def create_course(root: Path, timezone: str | None = None) -> None:
     for file_name, content in files.items():
         if not (root / file_name).exists():
             write_file(root / file_name, content)
+    _connect_nbgrader(root / "nbgrader_config.py")
     if not (root / KEY_FILE).exists():
         write_file(root / KEY_FILE, secrets.token_hex(32).encode(), durable=True)
         (root / KEY_FILE).chmod(0o600)
     if timezone:
         change_settings(root, {"timezone": timezone})
     _make_runnable(root)
+
+
+def _connect_nbgrader(config: Path) -> None:
+    """Without these lines, Formgrader would hand out practice data and give its own marks."""
+    if b"use_betahat" in config.read_bytes():  # lines that were commented out stay so
+        return
+    try:
+        with config.open("a", encoding="utf-8") as file:
+            file.write(USE_BETAHAT)
+    except OSError as error:
+        raise BetahatError(
+            f"{config} cannot be changed ({error.strerror}). Add these lines to it, and run "
+            f"`betahat init` again:\n{USE_BETAHAT}"
+        ) from error
 
 
 def _make_runnable(root: Path) -> None:

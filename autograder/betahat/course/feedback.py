@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
+from betahat.adapter.config import Step
 from betahat.course.course import Course
 from betahat.course.disk import write_file, write_files
 from betahat.course.grader import read_autograded
@@ -46,8 +47,10 @@ class FeedbackWriter:
         names = {self._name, *(question.notebook for question in result.questions)}
         for name in names:
             write_file(folder / f"{name}.html", page)
-        autograded = self._course.folder("autograded", self._name, result.id)
-        receipt = [autograded / TIMESTAMP_FILE, autograded / SECRET_FILE]
+        # Work that could not be graded has nothing in autograded/, but its page must get there.
+        step: Step = "autograded" if result.status == "graded" else "submitted"
+        work = self._course.folder(step, self._name, result.id)
+        receipt = [work / TIMESTAMP_FILE, work / SECRET_FILE]
         write_files(folder, {path.name: path.read_bytes() for path in receipt if path.exists()})
         return folder / f"{self._name}.html"
 
