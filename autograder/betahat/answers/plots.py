@@ -12,6 +12,8 @@ from betahat.answers.kinds import Flaw, Kind, Malformed
 from betahat.answers.tolerance import Tolerance
 
 _POINTS_COMPARED = 300
+_SHORTEST_LINE = 0.1  # as a share of the width of the points
+_FEWEST_BARS = 3
 
 SWAPPED = Flaw(
     "swapped_axes",
@@ -25,7 +27,7 @@ UNLABELLED = Flaw(
 )
 JOINED = Flaw(
     "joined_points",
-    "The observations are joined up by a line. Draw each one as a point, with `scatter`.",
+    "The observations are joined up, or drawn as bars. Draw each as a point, with `scatter`.",
     0.5,
 )
 MISSING_LINE = Flaw(
@@ -43,6 +45,7 @@ class Drawing:
     y: Any = ()
     lines: Sequence[tuple[float, float]] = ()  # (intercept, slope)
     histogram: Any = ()  # the values that the bars count, in any bins
+    joined: bool = False  # the points are a sequence, so a line through them or bars will do too
 
 
 @dataclass(frozen=True)
@@ -66,7 +69,8 @@ class Plot(Kind):
         )
         if x.size != y.size:
             raise ValueError("a Drawing needs as many x values as y values")
-        return Drawing(x, y, [(float(a), float(b)) for a, b in result.lines], histogram)
+        lines = [(float(intercept), float(slope)) for intercept, slope in result.lines]
+        return Drawing(x, y, lines, histogram, result.joined)
 
     def matches(self, value: Any, expected: Any, tolerance: Tolerance, slack: float = 1) -> bool:
         return any(
@@ -82,16 +86,15 @@ class Plot(Kind):
 
     def flaw(self, value: Any, expected: Any, tolerance: Tolerance) -> Flaw | None:
         points_only = replace(expected, lines=())
-        as_points = [panel | {"points": panel["lines"]} for panel in value]
-        attempts = [(UNLABELLED, value, expected)]
+        attempts = [(UNLABELLED, expected)]
         if expected.x.size:
             attempts += [
-                (SWAPPED, value, replace(points_only, x=expected.y, y=expected.x)),
-                (MISSING_LINE, value, points_only),
-                (JOINED, as_points, points_only),
+                (SWAPPED, replace(points_only, x=expected.y, y=expected.x)),
+                (MISSING_LINE, points_only),
+                (JOINED, replace(points_only, joined=True)),
             ]
-        for flaw, panels, drawing in attempts:
-            if any(_showing(panels, drawing, tolerance)):
+        for flaw, drawing in attempts:
+            if any(_showing(value, drawing, tolerance)):
                 return flaw
         return None
 
@@ -122,7 +125,7 @@ def _showing(
     for panel in panels:
         if (
             _has_points(panel, drawing, tolerance, slack)
-            and all(_has_line(panel, line, drawing, tolerance, slack) for line in drawing.lines)
+            and _has_lines(panel, drawing, tolerance, slack)
             and _has_histogram(panel, drawing.histogram)
         ):
             yield panel
@@ -131,7 +134,10 @@ def _showing(
 def _has_points(panel: Panel, drawing: Drawing, tolerance: Tolerance, slack: float) -> bool:
     if not drawing.x.size:
         return True
-    drawn = np.array([point for group in panel["points"] for point in group]).reshape(-1, 2)
+    groups = panel["points"]
+    if drawing.joined:
+        groups = [*groups, *panel["lines"], *(np.array(bars)[:, ::2] for bars in panel["bars"])]
+    drawn = np.array([point for group in groups for point in group]).reshape(-1, 2)
     step = -(-drawing.x.size // _POINTS_COMPARED)
     near_x, near_y = (
         np.abs(wanted[::step, None] - drawn[:, axis]) <= slack * tolerance.allowance(wanted)
@@ -140,32 +146,52 @@ def _has_points(panel: Panel, drawing: Drawing, tolerance: Tolerance, slack: flo
     return bool((near_x & near_y).any(axis=1).all())
 
 
-def _has_line(
-    panel: Panel, line: tuple[float, float], drawing: Drawing, tolerance: Tolerance, slack: float
-) -> bool:
-    intercept, slope = line
-    for vertices in panel["lines"]:
-        x, y = np.array(vertices).T
-        wanted = intercept + slope * x
-        # The points set the scale too: a line at zero has none of its own.
-        allowance = slack * tolerance.allowance(np.concatenate([wanted, drawing.y]))
-        if np.ptp(x) > 0 and np.abs(y - wanted).max() <= allowance:
-            return True
-    return False
+def _has_lines(panel: Panel, drawing: Drawing, tolerance: Tolerance, slack: float) -> bool:
+    shortest = _SHORTEST_LINE * np.ptp(drawing.x) if drawing.x.size else 0
+    used: set[int] = set()
+    for intercept, slope in drawing.lines:
+        found = set()
+        for index, vertices in enumerate(panel["lines"]):
+            x, y = np.array(vertices).T
+            wanted = intercept + slope * x
+            # The heights may have been rounded, and so may the coefficients that gave them.
+            allowance = tolerance.allowance(np.concatenate([wanted, drawing.y]))
+            allowances = (
+                allowance + tolerance.allowance(intercept) + tolerance.allowance(slope) * abs(x)
+            )
+            if np.ptp(x) > shortest and (np.abs(y - wanted) <= slack * allowances).all():
+                found.add(index)
+        if not found:
+            return False
+        used |= found
+    return len(used) >= len(drawing.lines)  # one line cannot stand for two that lie close
 
 
 def _has_histogram(panel: Panel, values: Any) -> bool:
-    """Bars whose heights are in proportion to the number of values under each."""
     if not values.size:
         return True
-    if len(panel["bars"]) < 3:
-        return False
-    left, width, height = np.array(sorted(panel["bars"])).T
-    centres = left + width / 2  # bars may be drawn narrower than their bins
-    half_bin = np.median(np.diff(centres)) / 2
-    counts = np.array([np.sum(np.abs(values - centre) <= half_bin) for centre in centres])
-    if counts.sum() < 0.9 * values.size or height.sum() <= 0:
-        return False
+    ordered = np.sort(values)
+    for bars in panel["bars"]:
+        centres, widths, heights = np.array(sorted(bars)).T
+        if len(bars) < _FEWEST_BARS or widths.min() <= 0:
+            continue
+        # Bars may be drawn narrower than their bins, or centred on their bins' left edges.
+        widths *= (centres[1] - centres[0]) / widths[:2].mean()
+        for lefts in (centres - widths / 2, centres):
+            edges = np.append(lefts, lefts[-1] + widths[-1])
+            if _counts(heights, edges, ordered) or _counts(heights * widths, edges, ordered):
+                return True
+    return False
+
+
+def _counts(sizes: Any, edges: Any, ordered: Any) -> bool:
+    """Whether `sizes` are in proportion to the number of values in each bin."""
     # A value on the edge of two bins may have been counted in either.
-    misplaced = np.abs(counts / counts.sum() - height / height.sum()).sum()
-    return bool(misplaced <= max(0.05, 4 / values.size))
+    hair = 1e-6 * np.ptp(edges)
+    before, after = np.searchsorted(ordered, edges - hair), np.searchsorted(ordered, edges + hair)
+    fewest, most = before[1:] - after[:-1], after[1:] - before[:-1]
+    total = after[-1] - before[0]
+    if total < 0.9 * ordered.size or sizes.sum() <= 0:
+        return False
+    shown = sizes * total / sizes.sum()
+    return bool(((fewest - 0.25 <= shown) & (shown <= most + 0.25)).all())

@@ -1,0 +1,106 @@
+"""Plants one fault in a study, or none, and measures how plainly each fault shows."""
+
+import numpy as np
+
+from .formulas import Array, LineFit, centred
+from .simulate import draw_line, is_possible
+from .stories import Story
+
+# For each fault: its sign must be at least the first where it is planted, at most the second
+# elsewhere. Nothing in between is issued, so that no diagnosis is a matter of opinion.
+LIMITS = {
+    "curve": (0.55, 0.03),
+    "unequal variance": (3.2, 1.3),
+    "dependence": (0.8, 0.12),
+    "skew": (1.5, 0.25),
+    "influential point": (1.5, 0.12),
+}
+DIAGNOSES = (*LIMITS, "none")
+# In standard deviations: beyond these, the eye sees an outlier or a wave where there is none.
+LARGEST_RESIDUAL = 3.0
+LARGEST_RESIDUAL_IN_A_TAIL = 4.5
+LARGEST_DRIFT = 0.5  # of the mean of 15 rows running
+
+
+def leverages(x: Array) -> Array:
+    squares = centred(x) ** 2
+    return 1 / len(x) + squares / squares.sum()
+
+
+def cooks_distances(residuals: Array, leverage: Array) -> Array:
+    s2_e = residuals @ residuals / (len(residuals) - 2)
+    return residuals**2 / (2 * s2_e) * leverage / (1 - leverage) ** 2
+
+
+def draw_with_fault(story: Story, rng: np.random.Generator, n: int, fault: str) -> LineFit:
+    """A study that plainly has this fault and plainly has no other."""
+    while True:
+        x, y = _planted(story, rng, n, fault)
+        fit = LineFit(story.x.measure(x), story.y.measure(y))
+        if is_possible(fit.y, list(story.possible_ys)) and shows_only(fault, fit):
+            return fit
+
+
+def shows_only(fault: str, fit: LineFit) -> bool:
+    distances = cooks_distances(fit.residuals, leverages(fit.x))
+    if fault == "influential point":
+        if distances.max() < LIMITS[fault][0]:
+            return False
+        # The point distorts every plot, so it is the other points that must be in good order.
+        others = distances < distances.max()
+        return shows_only("none", LineFit(fit.x[others], fit.y[others]))
+    z = fit.residuals / fit.residuals.std()
+    has_tail = fault in ("skew", "unequal variance")
+    if np.abs(z).max() > (LARGEST_RESIDUAL_IN_A_TAIL if has_tail else LARGEST_RESIDUAL):
+        return False
+    if fault != "dependence" and np.abs(np.convolve(z, np.ones(15) / 15)).max() > LARGEST_DRIFT:
+        return False
+    signs = {
+        "influential point": distances.max,
+        "dependence": lambda: abs(z[1:] @ z[:-1]) / len(z),
+        "skew": lambda: abs(np.mean(z**3)),
+        "unequal variance": lambda: _spread_ratio(fit.x, z, about_a_curve=fault == "curve"),
+        "curve": lambda: 1 - np.var(_about_a_curve(fit.x, z)),
+    }
+    return all(
+        sign() >= LIMITS[name][0] if name == fault else sign() <= LIMITS[name][1]
+        for name, sign in signs.items()
+    )
+
+
+def _about_a_curve(x: Array, z: Array) -> Array:
+    powers = np.vander(centred(x) / x.std(), 4)
+    return z - powers @ np.linalg.solve(powers.T @ powers, powers.T @ z)
+
+
+def _spread_ratio(x: Array, z: Array, about_a_curve: bool) -> float:
+    """The widest third of the residual plot against the narrowest."""
+    scatter = _about_a_curve(x, z) if about_a_curve else z
+    spreads = [third.std() for third in np.array_split(scatter[np.argsort(x)], 3)]
+    return float(max(spreads) / min(spreads))
+
+
+def _planted(story: Story, rng: np.random.Generator, n: int, fault: str) -> tuple[Array, Array]:
+    # One x in each of n equal strips leaves no gap in a plot to be mistaken for a pattern.
+    position = (rng.permutation(n) + rng.random(n)) / n
+    errors = rng.standard_normal(n)
+    side = rng.choice([-1, 1])
+    if fault == "curve":
+        errors += side * rng.uniform(18, 24) * (position - 0.5) ** 2
+    elif fault == "unequal variance":
+        errors *= 0.56 + side * (position - 0.5)
+    elif fault == "dependence":
+        for row in range(1, n):
+            errors[row] = 0.92 * errors[row - 1] + 0.4 * errors[row]
+    elif fault == "skew":
+        errors = side * rng.exponential(size=n)
+    # Whatever the fault, the scatter has the same size, so that its size is no clue.
+    line = draw_line(story, rng, r2=(0.75, 0.88))
+    errors = centred(errors) / errors.std() * line["sigma"]
+    low, high = story.x_range
+    if fault == "influential point":
+        row = rng.integers(n)
+        position[row] = rng.uniform(1.5, 1.7)
+        errors[row] = -line["beta1"] * (high - low) * rng.uniform(0.8, 1.1)
+    x = low + position * (high - low)
+    return x, line["beta0"] + line["beta1"] * x + errors
