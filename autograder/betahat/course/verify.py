@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from betahat.answers.capture import take_reading
-from betahat.answers.kinds import Choice
+from betahat.answers.kinds import Choice, Table
 from betahat.course.issue import practice_variant
 from betahat.course.lesson import Lesson
 from betahat.course.rehearsal import rehearse
@@ -68,8 +68,10 @@ def _check_mistakes(question: Question, keys: list[Key]) -> list[str]:
             result = key.evaluate(mistake.formulas[0], f"question {question.name}")
             if result is None:
                 continue
-            judged = marker.judge(question, take_reading(result, question.kind.recipe()))
             made = question.kind.expect(result)
+            if isinstance(question.kind, Table):  # a mistake may give only some of the fields
+                result = key.right[question.name] | made
+            judged = marker.judge(question, take_reading(result, question.kind.recipe()))
             twins = [m.name for m, value in mistaken if equal(question, made, value)]
             if judged.mistake == mistake.name:
                 continue
