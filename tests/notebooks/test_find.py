@@ -44,8 +44,8 @@ CAUSES = {
     "UTF-8": WORK.replace(b"Least", b"L\xe9ast"),
     "too deeply": b"[" * 100_000,
     "too much output": b"[" + b"0," * 5_000_001 + b"0]",
-    "2,000 cells": json.dumps({"cells": [{}] * 2001}).encode(),
-    "50,000 lines": saved({"cells": [{"source": "\n" * 50_001}]}),
+    "1,000 cells": json.dumps({"cells": [{}] * 1001}).encode(),
+    "20,000 lines": saved({"cells": [{"source": "\n" * 20_001}]}),
 }
 
 

@@ -19,6 +19,8 @@ PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAW
 # The browser's requests never leave it: each is answered or refused by the test.
 SITE = "http://formgrader.test"
 HIT = "window.hit=1"
+SVG = f"""<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9" onload="{HIT}">
+<image href="{SITE}/leak"/></svg>"""
 HTML = [
     f"<script>{HIT}</script>",
     f"<img src=x onerror='{HIT}'>",
@@ -58,7 +60,7 @@ def hostile_notebook():
         shown({"text/html": pd.DataFrame({"speed": [4711]})._repr_html_()}),
         shown({"image/png": PNG}, filenames={"image/png": f"{SITE}/leak"}),
         shown({"application/javascript": HIT, "text/plain": "<Javascript object>"}),
-        shown({"image/svg+xml": f"<svg onload='{HIT}'/>"}),
+        shown({"image/svg+xml": SVG}),
         shown({"application/vnd.jupyter.widget-view+json": {"model_id": "a"}}),
         {"output_type": "stream", "name": "stdout", "text": HTML[0]},
         {"output_type": "error", "ename": "E", "evalue": HTML[0], "traceback": HTML},
@@ -107,8 +109,8 @@ def test_formgrader_shows_the_work_and_runs_none_of_it(visit):
     assert body.locator("input#x_bar").count() == 1
     links = body.locator("a[href]").evaluate_all("all => all.map(a => a.getAttribute('href'))")
     assert all(link.startswith(("#", "http://")) for link in links)
-    assert body.locator("img").evaluate_all("all => all.map(i => i.naturalWidth)") == [1, 1]
-    assert body.locator("table td").all_inner_texts() == ["4711"]
+    assert body.locator("img").evaluate_all("all => all.map(i => i.naturalWidth)") == [1, 9, 1]
+    assert body.locator("table[border] td").all_inner_texts() == ["4711"]
     assert "As x < y and $a< b$" in body.inner_text()
     assert body.locator("sub").inner_text() == "0"
 
@@ -170,6 +172,13 @@ def test_formulas_cannot_make_links(tex):
 def test_a_missing_attachment_does_not_stop_the_page():
     notebook = repaired(worked(OURS, meaning="![a](attachment:gone.png)")).notebook
     assert "(missing picture)" in formgrader_page(make_inert(notebook, OURS))
+
+
+@pytest.mark.parametrize("name", ["é.png", "a b.png", "a%20b.png", "a%zz.png"])
+def test_an_odd_attachment_name_does_not_stop_the_page(name):
+    done = worked(OURS, meaning=f"![a](attachment:{name}) The end.")
+    done["cells"][at(done, "meaning")]["attachments"] = {name: {"image/png": PNG}}
+    assert "The end." in formgrader_page(make_inert(repaired(done).notebook, OURS))
 
 
 def test_only_the_references_metadata_is_kept():

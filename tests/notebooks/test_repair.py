@@ -172,6 +172,11 @@ def test_an_old_try_switched_off_as_text_stays_off():
     assert "x_bar = 0" in sources(assert_full_marks(insert(done, "x_bar", old)))
 
 
+def test_a_plot_typed_into_a_new_markdown_cell():
+    done = worked(OURS, scatter_plot=None)
+    assert_full_marks(insert(done, "scatter_plot", cell(ANSWERS["scatter_plot"], "markdown")))
+
+
 def test_lines_copied_from_the_lesson_stay_in_the_answer():
     toy = OURS.by_name["toy"].source
     result = assert_full_marks(worked(OURS, slope=f"{toy}\n{ANSWERS['slope']}"))
@@ -238,6 +243,12 @@ def test_an_answer_may_use_names_from_further_down():
     done["cells"][at(done, "y_bar")]["source"] = "n = len(y)\n" + ANSWERS["y_bar"]
     done["cells"][at(done, "s_e")]["source"] += "\nsize = len(x)"  # s_e in turn needs x_bar
     assert_full_marks(done)
+
+
+def test_answers_that_need_each_other_stay_in_order():
+    result = repaired(worked(OURS, x_bar="n = len(x)\nx_bar = s_e"))
+    assert result.notes == []
+    assert result.answers == repaired(worked(OURS)).answers
 
 
 def test_a_cell_moved_on_purpose_stays_where_it_was_run():
@@ -348,7 +359,7 @@ def test_a_weakened_test_is_restored():
 
 @pytest.mark.parametrize(
     "source",
-    ["a = " + "-" * 100_000 + "1", "a = b" + ".c" * 100_000, "a = 1\n#" + "x" * 1_000_001],
+    ["a = " + "-" * 100_000 + "1", "a = b" + ".c" * 100_000, "a = 1\n#" + "x" * 500_001],
     ids=["operators", "attributes", "size"],
 )
 def test_hostile_code_is_refused(source):

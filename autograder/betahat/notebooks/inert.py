@@ -1,5 +1,6 @@
 """Make what a student wrote or displayed harmless in Formgrader, which sanitises nothing."""
 
+import base64
 import re
 from typing import Any
 
@@ -28,8 +29,9 @@ _ACTIVE_TEX = re.compile(
 _ACTIVE_MARKDOWN = re.compile(
     r"""(?P<keep>
         <br\ ?/?> | <(?P<tag>b|i|u|em|strong|sub|sup)>[\w\ .,+=-]*</(?P=tag)>
-      | !\[[\w\ .,-]{0,200}\]\(
-        (?: data:image/(?:png|jpeg);base64,[A-Za-z0-9+/=]+ | attachment:(?P<file>[\w.%-]+) )\)
+      | !\[[\w\ .,()-]{0,200}\]\(
+        (?: data:image/(?:png|jpeg);base64,[A-Za-z0-9+/=]+
+          | attachment:(?P<file>[A-Za-z0-9_.%-]+) )\)
     )
     | <(?=[A-Za-z/!?]) | !(?=\[) | \](?=[(:])(?!.\ ?https?://)
     | &(?=\#|bsol) | (?<=[`~]{3})[\ \t]*m(?=ermaid)""",
@@ -45,6 +47,8 @@ def clean_html(html: str) -> str:
         as_text(html),
         tags=_TAGS,
         attributes=_ATTRIBUTES,
+        # Formgrader has no style for tables, so only their border keeps the columns apart.
+        tag_attribute_values={"table": {"border": {"1"}}},
         url_schemes={"http", "https"},
         attribute_filter=_web_links_only,
     )
@@ -137,6 +141,10 @@ def _inert_data(data: dict[str, Any]) -> dict[str, str]:
     safe["text/plain"] = as_text(data.get("text/plain", "(This output cannot be shown here.)"))
     if "text/html" in data and (html := clean_html(as_text(data["text/html"]))).strip():
         safe["text/html"] = html
+    elif "image/svg+xml" in data:
+        # A browser runs no script and loads nothing for an SVG inside an <img>.
+        encoded = base64.b64encode(as_text(data["image/svg+xml"]).encode()).decode()
+        safe["text/html"] = f'<img src="data:image/svg+xml;base64,{encoded}">'
     if "text/markdown" in data:
         safe["text/markdown"] = _inert_markdown(as_text(data["text/markdown"]), {})
     if "text/latex" in data:

@@ -68,7 +68,7 @@ def _without_built_paths(piece: Piece) -> str:
     for number, path in paths.items():
         line, start, stop = lines[number], path.col_offset, path.end_col_offset
         built = not isinstance(path, ast.Constant) and path.lineno == path.end_lineno
-        if built and ours in line[start:stop].replace(b"'", b'"') and b"%" not in line[:start]:
+        if built and ours in line[start:stop].replace(b"'", b'"') and line[:start].endswith(b"("):
             lines[number] = line[:start] + ours + line[stop:]
     return b"\n".join(lines).decode(errors="replace")
 
@@ -90,16 +90,19 @@ def drop_placeholders(pieces: list[Piece], reference: Reference, notes: Notes) -
 
 
 def _harmful(piece: Piece, assigned: set[str], reference: Reference) -> list[Statement]:
-    harmful: list[Statement] = []
-    assigned = set(assigned)
-    for statement in piece.code.statements:
-        binds = statement.names.binds
-        if not all(map(is_placeholder, statement.nodes)):
-            # `best = None` ahead of the loop that sets it is meant.
-            harmful = [s for s in harmful if not s.names.binds & binds]
-            assigned |= binds
-        elif isinstance(statement.nodes[0], ast.Raise):
-            harmful += [] if piece.is_blank else [statement]
-        elif binds & assigned & reference.variables:
+    statements = piece.code.statements
+    is_work = [not all(map(is_placeholder, statement.nodes)) for statement in statements]
+    last_set = {
+        name: at for at, s in enumerate(statements) if is_work[at] for name in s.names.binds
+    }
+    harmful, has_work = [], any(is_work)
+    for at, statement in enumerate(statements):
+        # `best = None` ahead of the loop that sets it is meant.
+        undoes = any(
+            last_set[name] < at if name in last_set else name in assigned
+            for name in statement.names.binds & reference.variables
+        )
+        stops = isinstance(statement.nodes[0], ast.Raise) and has_work
+        if not is_work[at] and (undoes or stops):
             harmful.append(statement)
     return harmful

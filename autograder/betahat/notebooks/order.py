@@ -2,12 +2,14 @@
 
 from itertools import pairwise
 
+from betahat.errors import Ungradable
 from betahat.notebooks.notes import Notes
 from betahat.notebooks.pieces import Piece, survey
 from betahat.notebooks.reference import ALWAYS_DEFINED, Reference
 
 # For each cell and each name it reads: the cell that last wrote that name.
 Flow = dict[tuple[Piece, str], Piece | None]
+MAX_READS = 20_000  # names read, summed over the cells
 
 
 def choose_order(pieces: list[Piece], reference: Reference, notes: Notes) -> list[Piece]:
@@ -157,6 +159,10 @@ class Scheduler:
         self.order: list[Piece] = []
 
     def run_order(self) -> list[Piece]:
+        if sum(map(len, self.reads.values())) > MAX_READS:
+            raise Ungradable(
+                "The notebook's cells depend on each other in too many ways to follow."
+            )
         waiting: list[Piece] = []
         for piece in self.pieces:
             names = piece.code.names
@@ -185,11 +191,26 @@ class Scheduler:
             return
         self.started.add(piece)
         for name in [] if as_it_is else self._lacks(piece):
-            definer = next((p for p in self.definers[name] if p not in self.started), None)
-            if definer and name not in self.defined and not self._borrow(name, definer, piece):
+            definer = self.definers[name][0]
+            if (
+                name in self.defined
+                or definer in self.started
+                or self._borrow(name, definer, piece)
+            ):
+                continue
+            if not self._needs(definer, piece):
                 self._add_with_sequel(definer, name)
         self.order.append(piece)
         self.defined |= piece.code.names.binds
+
+    def _needs(self, piece: Piece, other: Piece) -> bool:
+        """Two answers that use each other stay as they are, so that only the first one fails."""
+        seen, waiting = {piece}, [piece]
+        while waiting and other not in seen:
+            needed = {self.definers[name][0] for name in self._lacks(waiting.pop())} - seen
+            seen |= needed
+            waiting += needed
+        return other in seen
 
     def _add_with_sequel(self, definer: Piece, name: str) -> None:
         self._add(definer)

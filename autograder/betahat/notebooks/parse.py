@@ -8,8 +8,8 @@ from betahat.errors import Ungradable
 Notebook = dict[str, Any]
 Cell = dict[str, Any]
 
-MAX_CELLS = 2000
-MAX_LINES = 50_000
+MAX_CELLS = 1000
+MAX_LINES = 20_000
 MAX_CHARACTERS = 20_000_000  # Colab pastes pictures into the text of a cell
 MAX_JSON_ITEMS = 5_000_000  # each costs far more memory than the byte that makes it
 _NOT_NOTEBOOKS = {

@@ -14,11 +14,11 @@ from betahat.notebooks.parse import Cell, Notebook, as_dict, as_text
 from betahat.notebooks.pieces import Piece
 from betahat.notebooks.recognise import Recogniser
 from betahat.notebooks.reference import Reference, Slot
-from betahat.notebooks.retyped import sort_out_types
+from betahat.notebooks.retyped import may_be_code, sort_out_types
 from betahat.notebooks.splits import mend_splits
 from betahat.notebooks.written import gather_written
 
-MAX_CODE_CHARACTERS = 1_000_000
+MAX_CODE = 500_000  # characters that may have to be parsed
 # Formgrader gives 0 for a cell that is unchanged, so one whose answer is elsewhere has to say so.
 _POINTER = "# The answer to this question is in another cell."
 
@@ -41,8 +41,11 @@ class Repaired:
 def repair(notebook: Notebook, reference: Reference) -> Repaired:
     """`notebook` comes from `parse_notebook` and is left as it is."""
     cells = notebook["cells"]
-    if sum(len(c["source"]) for c in cells if c["cell_type"] == "code") > MAX_CODE_CHARACTERS:
-        raise Ungradable(f"The notebook has more than {MAX_CODE_CHARACTERS:,} characters of code.")
+    if (
+        sum(len(cell["source"]) for cell in cells if may_be_code(cell["cell_type"], cell["source"]))
+        > MAX_CODE
+    ):
+        raise Ungradable(f"The notebook has more than {MAX_CODE:,} characters of code and text.")
     notes = Notes()
     try:
         pieces = _repair_cells(cells, reference, notes)

@@ -15,6 +15,10 @@ _SENTENCE = re.compile(r"[*_>$\\-]|([^\W\d][\w'’]*)[,:.]? +[^\W\d][\w'’]*[,:
 _REVIVED = "Code in a Markdown or raw cell was run as code."
 
 
+def may_be_code(kind: str, source: str) -> bool:
+    return kind == "code" or len(source) <= _LONGEST
+
+
 def sift(text: str) -> tuple[str, str]:
     """The code and the prose in a cell that may hold both."""
     parts = _FENCE.split(text)
@@ -69,6 +73,8 @@ def sort_out_types(pieces: list[Piece], reference: Reference, notes: Notes) -> l
 def _is_doubtful(piece: Piece) -> bool:
     if piece.is_fixed or len(piece.source) > _LONGEST:
         return False
+    if not may_be_code(piece.cell["cell_type"], piece.cell["source"]):
+        return False
     if piece.slot and piece.slot.role == "free" and piece.source == piece.slot.source:
         return piece.kind != piece.slot.kind
     return piece.kind != "code" or not piece.code.parses
@@ -116,8 +122,10 @@ class _Needs:
             if slot not in self.answered:
                 return bool(code.source) and (code.parses or not prose or bool(lacking))
             return bool(lacking) or not self._is_superseded(piece, code)
-        if not code.does_something:
-            return False
+        if not code.does_something or (
+            slot and slot.role == "free" and slot.kind != "code" and not self.lost
+        ):
+            return False  # the second is an example in the instructor's text
         if slot and slot.role == "written":
             return any(lacking & lost.variables for lost in self.lost) or (
                 any(lost.may_draw and lost not in self.answered for lost in self.lost)
@@ -127,6 +135,9 @@ class _Needs:
             return True
         if self._is_superseded(piece, code):
             return False
+        undrawn = [s for s in self.reference.solutions if s.may_draw and s not in self.answered]
+        if "plt" in names.reads and any(map(piece.stands_at, undrawn)):
+            return True
         cut = piece.source.strip() != piece.cell["source"].strip()
         return any(
             lost.role == "answer"

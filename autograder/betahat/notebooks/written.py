@@ -5,7 +5,7 @@ from betahat.notebooks.notes import Notes
 from betahat.notebooks.parse import as_dict
 from betahat.notebooks.pieces import Piece, survey
 from betahat.notebooks.reference import Reference, Slot, text_lines
-from betahat.notebooks.retyped import sift
+from betahat.notebooks.retyped import may_be_code, sift
 
 _GATHERED = "The written answer to {} was gathered into its own Markdown cell."
 
@@ -54,6 +54,14 @@ def _is_text(piece: Piece) -> bool:
     return not piece.code.does_something and bool(sift(piece.source)[1])
 
 
+def _is_old_try(piece: Piece) -> bool:
+    """Code that was switched off by making it text."""
+    return (
+        may_be_code(piece.cell["cell_type"], piece.cell["source"])
+        and read_code(piece.source).does_something
+    )
+
+
 def _beside(
     slot: Slot, loose: list[Piece], parts: dict[Slot, list[Piece]], reference: Reference
 ) -> list[Piece]:
@@ -79,9 +87,7 @@ def _further_off(
 ) -> list[Piece]:
     if not _says_nothing(parts[slot], slot):
         return []
-    texts = [
-        piece for piece in loose if _is_text(piece) and not read_code(piece.source).does_something
-    ]
+    texts = [piece for piece in loose if _is_text(piece) and not _is_old_try(piece)]
     if not parts[slot]:
         return texts  # moved and stripped: a person can tell what belongs, and nothing is a zero
     typed_in_prompt = slot.prompt.lines[0] if slot.prompt and slot.prompt.lines else None
