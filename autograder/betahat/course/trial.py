@@ -228,4 +228,4 @@ def _usable(reading: Reading) -> bool:
 
 
 def _can_stand_in(key: Key, question: Question) -> bool:
-    return hasattr(key.right[question.name], "tolist")
+    return hasattr(key.right[question.name], "tolist") and "probes" not in question.kind.recipe()

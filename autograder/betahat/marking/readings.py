@@ -14,7 +14,7 @@ Path = Annotated[list[tuple[FiniteFloat, FiniteFloat]], Field(min_length=1)]
 class _Panel(BaseModel):
     points: list[Path]
     lines: list[Path]
-    bars: list[tuple[FiniteFloat, FiniteFloat, FiniteFloat]]
+    bars: list[Annotated[list[tuple[FiniteFloat, FiniteFloat, FiniteFloat]], Field(min_length=1)]]
     xlabel: Text
     ylabel: Text
 
