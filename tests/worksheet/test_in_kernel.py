@@ -121,4 +121,6 @@ def test_a_blank_sheet_then_the_model_answers(name, tmp_path):
     untouched, worked = verdicts(outputs[len(blank) - 1]), verdicts(outputs[-1])
     assert list(untouched) == list(worked) == list(assignment.questions)
     assert {untouched[question.name] for question in assignment.automatic} == {"Not answered"}
-    assert set(worked.values()) - {"Not checked"} == (set() if assignment.exam else {"Right"})
+    assert set(worked.values()) - {"Not checked"} == {
+        "Form is fine" if assignment.exam else "Right"
+    }

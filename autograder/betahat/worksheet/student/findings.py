@@ -30,7 +30,7 @@ NEARLY = 2.0
 
 _NOT_CHECKED = {
     "choice": "This is one of the options. Whether it is the right one is left to the marker.",
-    "format": "The form is fine. The value is left to the marker.",
+    "format": "Its value is left to the marker.",
     "written": "Your instructor reads and marks this answer.",
     "withdrawn": "This question was withdrawn and does not count.",
 }
@@ -149,7 +149,7 @@ def _made_before(slip: Slip, earlier: Mapping[str, Finding]) -> list[str]:
 
 def _look_first_at(names: list[str]) -> str:
     return (
-        f"This builds on {listed(names)}. Fix that first, then run this cell again. "
+        f"This builds on {listed(names)}. Fix that first, then run this answer again. "
         "If your method here is right, the earlier slip is not counted twice."
     )
 

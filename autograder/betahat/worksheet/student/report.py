@@ -10,9 +10,11 @@ from dataclasses import dataclass
 from betahat.worksheet.student.findings import Finding, Status
 from betahat.worksheet.student.sheet import Item
 
+Look = tuple[str, str, str]  # a sign, a word and a colour
+
 # From Okabe and Ito's colour-blind-safe palette.
 _BLUE, _ORANGE, _VERMILION, _GREY = "#0072b2", "#e69f00", "#d55e00", "#888888"
-_LOOKS: dict[Status, tuple[str, str, str]] = {
+_LOOKS: dict[Status, Look] = {
     "right": ("✓", "Right", _BLUE),
     "slip": ("✗", "Not right", _VERMILION),
     "wrong": ("✗", "Not right", _VERMILION),
@@ -24,6 +26,7 @@ _LOOKS: dict[Status, tuple[str, str, str]] = {
     "unanswered": ("○", "Not answered", _GREY),
     "unchecked": ("–", "Not checked", _GREY),
 }
+_FORM_IS_FINE = ("–", "Form is fine", _BLUE)
 _FINE = ("right", "unchecked")
 _CELL = "padding:.25em .6em;text-align:left;vertical-align:top;border:0;"
 _WIDTH = 80  # nbgrader's Validate cuts longer lines
@@ -42,13 +45,13 @@ class Report:
         lines = [textwrap.fill(self._heading(), _WIDTH)]
         for item, finding in self.rows:
             if not (problems_only and finding.status in _FINE):
-                sign, word, _ = _LOOKS[finding.status]
+                sign, word, _ = self._look(item, finding)
                 line = f"{sign} {item.name}: {word}. {finding.message}"
                 lines.append(textwrap.fill(line, _WIDTH, subsequent_indent="    "))
         return "\n".join([*lines, textwrap.fill(self._limits(), _WIDTH)]).strip()
 
     def html(self) -> str:
-        rows = "".join(_row(item, finding) for item, finding in self.rows)
+        rows = "".join(_row(*row, self._look(*row)) for row in self.rows)
         return (
             '<div class="tex2jax_ignore mathjax_ignore" style="max-width:60em;line-height:1.4">'
             f'<div style="font-weight:bold;margin:.3em 0">{self._heading()}</div>'
@@ -57,16 +60,22 @@ class Report:
             f'<div style="font-size:.9em;margin:.4em 0">{self._limits()}</div></div>'
         )
 
+    def _look(self, item: Item, finding: Finding) -> Look:
+        # In an exam that is all there is to say, and "not checked" would sound like a fault.
+        if self.exam and finding.status == "unchecked" and item.scope in ("format", "choice"):
+            return _FORM_IS_FINE
+        return _LOOKS[finding.status]
+
     def _heading(self) -> str:
-        statuses = Counter(finding.status for _, finding in self.rows)
+        words = Counter(self._look(*row)[1] for row in self.rows)
         counts = {
-            "right": statuses.pop("right", 0),
-            "not answered": statuses.pop("unanswered", 0),
-            "not checked": statuses.pop("unchecked", 0),
-            "to look at again": sum(statuses.values()),
+            "right": words.pop("Right", 0),
+            "in the right form": words.pop("Form is fine", 0),
+            "to look at again": words.total() - words["Not answered"] - words["Not checked"],
+            "not answered": words["Not answered"],
+            "not checked": words["Not checked"],
         }
-        order = ("right", "to look at again", "not answered", "not checked")
-        tally = ", ".join(f"{counts[words]} {words}" for words in order if counts[words])
+        tally = ", ".join(f"{count} {label}" for label, count in counts.items() if count)
         return f"{'Format check' if self.exam else 'Self-check'}: {tally}"
 
     def _limits(self) -> str:
@@ -79,8 +88,8 @@ class Report:
         return f"Left to the marker: {'; '.join(limits)}." if limits else ""
 
 
-def _row(item: Item, finding: Finding) -> str:
-    sign, word, colour = _LOOKS[finding.status]
+def _row(item: Item, finding: Finding, look: Look) -> str:
+    sign, word, colour = look
     message = re.sub(r"`([^`]+)`", r"<code>\1</code>", html.escape(finding.message))
     return (
         f'<tr style="background:{colour}1a;border-bottom:1px solid {_GREY}40">'
