@@ -155,7 +155,8 @@ paper.questions["s_e"].route(spread)
 
 @paper.question(points=2)
 def r2(residuals: Array, y: Array) -> float:
-    return 1 - np.sum(residuals**2) / sum_of_products(y, y)
+    # Deviations from the mean, taken for residuals, should give a clean zero.
+    return round(1 - np.sum(residuals**2) / sum_of_products(y, y), 12)
 
 
 r2.route(lambda s_e, y, n: 1 - s_e**2 * (n - 2) / sum_of_products(y, y))

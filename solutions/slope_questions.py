@@ -1,5 +1,6 @@
 """Inference about the slope: its standard error, the test and the interval."""
 
+import math
 from statistics import NormalDist
 
 import numpy as np
@@ -106,7 +107,7 @@ def ask_p_value_and_decision(sheet: Assignment, *, by_hand: bool) -> None:
     def normal_for_t(t_stat: float) -> float:
         """This comes from the normal distribution, which would be right if σ were known. You
         estimated σ, so the tails are heavier."""
-        return 2 * NormalDist().cdf(-abs(t_stat))
+        return math.erfc(abs(t_stat) / math.sqrt(2))
 
     @p_value.mistake(credit=0.5)
     def wrong_tail_doubled(p_value: float) -> float:
@@ -121,6 +122,11 @@ def ask_p_value_and_decision(sheet: Assignment, *, by_hand: bool) -> None:
         return 1 - p_value / 2
 
     area_outside_the_tails.route(lambda p_value: 1 - p_value)
+
+    @p_value.mistake()
+    def rounded_to_zero(p_value: float) -> float | None:
+        """A p-value is never exactly 0. If you rounded it, keep more digits."""
+        return 0.0 if p_value > 1e-9 else None  # below that, 0 would match every other mistake
 
     @sheet.question(points=1, kind=Choice(["reject", "do not reject"]))
     def decision(p_value: float) -> str:
@@ -139,6 +145,8 @@ def ask_slope_interval(sheet: Assignment) -> None:
     @sheet.question(points=1, allow_typed=True)  # it may come from a printed table
     def t_crit(n: int) -> float:
         return t_critical(LEVEL, n - 2)
+
+    t_crit.route(lambda x, y, beta1_hat: t_critical(LEVEL, fit_behind(beta1_hat, x, y).df))
 
     @t_crit.mistake(same_slip_as=slip(sheet, "normal_for_t"))
     def normal_quantile() -> float:
