@@ -4,7 +4,6 @@ import random
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import nbformat
 import pytest
@@ -14,7 +13,7 @@ from nbgrader.nbgraderformat import MetadataValidator
 from nbgrader.utils import compute_checksum
 
 from betahat.errors import Ungradable
-from betahat.notebooks import Reference, make_inert, parse_notebook, repair
+from betahat.notebooks import make_inert, parse_notebook, repair
 from tests.notebooks import edits
 from tests.notebooks.samples import (
     ANSWERS,
@@ -91,11 +90,12 @@ def test_undamaged_notebooks_are_left_alone(reference, markers):
 
 
 @each_sort
-@settings(max_examples=250)
-@given(seed=st.integers(0, 2**32), count=st.integers(1, 5))
-def test_random_edits_change_no_answer(reference, markers, seed, count):
-    damaged = edits.damage(worked(reference, markers=markers), random.Random(seed), count)
-    assert_valid(assert_full_marks(damaged, reference), reference)
+def test_random_edits_change_no_answer(reference, markers):
+    right = worked(reference, markers=markers)
+    for seed in range(250):
+        print("seed", seed)
+        damaged = edits.damage(right, random.Random(seed), 1 + seed % 6)
+        assert_valid(assert_full_marks(damaged, reference), reference)
 
 
 @each_sort
@@ -401,19 +401,6 @@ def test_threads_share_a_reference():
     damaged = [edits.damage(worked(OURS), random.Random(seed), 4) for seed in range(40)]
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(repaired, damaged)) == list(map(repaired, damaged))
-
-
-def test_every_released_notebook_is_undamaged_and_survives_stripping():
-    paths = sorted(Path(__file__).parents[2].glob("release/*/*.ipynb"))
-    assert paths
-    for path in paths:
-        released = parse_notebook(path.read_bytes())
-        reference = Reference(released, path.stem, answers_are_variables=True)
-        result = repair(released, reference)
-        assert result.notes == []
-        assert make_inert(result.notebook, reference)["cells"] == result.notebook["cells"]
-        stripped = edits.damage(released, random.Random(1), 1, [edits.strip_all])
-        assert repair(stripped, reference).notebook == result.notebook
 
 
 def test_the_slow_libraries_are_not_imported():

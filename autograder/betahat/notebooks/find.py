@@ -6,12 +6,14 @@ from pathlib import PurePosixPath
 
 from betahat.errors import Ungradable
 from betahat.notebooks.notes import listing
-from betahat.notebooks.parse import Notebook, grade_id, parse_notebook
-from betahat.notebooks.reference import Reference, text_lines
+from betahat.notebooks.parse import Cell, Notebook, grade_id, parse_notebook
+from betahat.notebooks.reference import MARKER, Reference, text_lines
 
 MAX_NOTEBOOKS = 50
 # Assignments of one course share some text and some question names, but not this much.
 _SAME_ASSIGNMENT = 0.5
+_MOSTLY = 0.8
+_OWN_PROSE_LINES = 12
 
 
 @dataclass(frozen=True)
@@ -87,29 +89,38 @@ def _likeness(path: str, notebook: Notebook, reference: Reference) -> float:
     lines = {line for cell in cells for line in text_lines(cell["source"])}
     text = _share(reference.telling_lines, lines)
     names = {grade_id(cell) for cell in cells} - {""}
-    tags = _share(names, set(reference.by_name))
-    if text > 0.9 or (len(names) > 2 and tags < _SAME_ASSIGNMENT):
-        return text + tags / 10
-    # Plain assignments often share ids such as `q1`; then the text beside them differs.
-    theirs = {
-        line
-        for cell in cells
-        if (slot := reference.by_name.get(grade_id(cell))) and slot.is_fixed
-        for line in text_lines(cell["source"])
-    }
-    if len(theirs) > 2 and _share(theirs, set(reference.by_line)) < _SAME_ASSIGNMENT / 2:
-        return max(text, _SAME_ASSIGNMENT * _is_named(path, reference))
+    tagged = _share({slot.name for slot in reference.solutions}, names)
+    if text >= _SAME_ASSIGNMENT:
+        return 1 + text + tagged / 10
+
+    # Most of the release's text is gone. Assignments share question names, so any sign of
+    # another one counts against it.
+    names.update(match[1] for line in lines if (match := MARKER.match(line)))
+    if len(names) > 2 and _share(names, set(reference.by_name)) < _MOSTLY:
+        return 0
     assigned = {
         word
-        for cell in cells
-        for line in text_lines(cell["source"])
+        for line in lines
         if "=" in line or line.startswith("def ")
         for word in line.partition("=")[0].partition("(")[0].replace(",", " ").split()
     }
-    variables = _share(reference.variables, assigned)
-    tagged = _share({slot.name for slot in reference.solutions}, names)
-    named = _SAME_ASSIGNMENT * (_is_named(path, reference) and bool(variables or tags))
-    return max(text, 0.9 * variables, 0.9 * tagged, named)
+    answers = max(tagged, _share(reference.variables, assigned))
+    if _has_other_lesson(cells, reference):
+        # Unless it is an earlier release, or the student's own write-up.
+        return answers if _is_named(path, reference) and answers >= _MOSTLY else 0
+    return max(answers, _SAME_ASSIGNMENT if answers and _is_named(path, reference) else 0)
+
+
+def _has_other_lesson(cells: list[Cell], reference: Reference) -> bool:
+    locked, prose = set(), set()
+    for cell in cells:
+        slot = reference.by_name.get(grade_id(cell))
+        if slot and slot.is_fixed:
+            locked.update(text_lines(cell["source"]))
+        elif slot is None and cell["cell_type"] == "markdown":
+            prose.update(text_lines(cell["source"]))
+    rewritten = len(locked) > 2 and _share(locked, reference.released_lines) < _SAME_ASSIGNMENT
+    return rewritten or len(prose - reference.released_lines) > _OWN_PROSE_LINES
 
 
 def _share(these: set[str], among: set[str]) -> float:

@@ -9,9 +9,8 @@ from betahat.notebooks.locked import RESTORED, separate
 from betahat.notebooks.notes import Notes
 from betahat.notebooks.parse import Cell, as_dict, grade_id
 from betahat.notebooks.pieces import Piece, piece_of
-from betahat.notebooks.reference import TELLING_LENGTH, Reference, Slot, text_lines
+from betahat.notebooks.reference import MARKER, TELLING_LENGTH, Reference, Slot, text_lines
 
-_MARKER = re.compile(r"^# Answer: *(\w+) *$", re.MULTILINE)
 _ONLY_FENCES = re.compile(r"(?:\s|```\w*)*+")
 _MERGED = "Cells that had been merged were taken apart."
 
@@ -185,7 +184,7 @@ class Recogniser:
             return [piece]
         markers = [
             (match.start(), slot)
-            for match in _MARKER.finditer(piece.source)
+            for match in MARKER.finditer(piece.source)
             if (slot := self.reference.by_name.get(match[1])) and slot.role == "answer"
         ]
         lost = [slot for _, slot in markers if slot not in self.labelled]

@@ -13,6 +13,7 @@ from betahat.notebooks.parse import Cell, Notebook, as_dict, as_text, grade_id
 Role = Literal["answer", "written", "locked", "test", "free"]
 
 ALWAYS_DEFINED = frozenset({*dir(builtins), "display", "get_ipython"})
+MARKER = re.compile(r"^# Answer: *(\w+) *$", re.MULTILINE)
 _HIDDEN = re.compile(
     r"^[^\n]*BEGIN (HIDDEN TESTS|MARK SCHEME).*?END \1[^\n]*\n?", re.MULTILINE | re.DOTALL
 )
