@@ -30,7 +30,7 @@ def draw(rng: np.random.Generator, story_rng: np.random.Generator) -> Dataset:
     # Drawn independently, so that four diagnoses say nothing about the fifth; and from story_rng,
     # so that screening cannot favour the faults that pass it most easily.
     faults = {study: str(story_rng.choice(DIAGNOSES)) for study in STUDIES}
-    columns = {}
+    columns: dict[str, Array] = {}
     for study, fault in faults.items():
         fit = draw_with_fault(story, rng, ROWS, fault)
         columns |= {f"x_{study}": fit.x, f"y_{study}": fit.y}
@@ -204,16 +204,10 @@ def order_plot(residuals: Array, n: int) -> Drawing:
     return Drawing(np.arange(n), residuals, joined=True)
 
 
-order_plot.route(lambda residuals, n: Drawing(np.arange(n) + 1, residuals, joined=True))
-
-
 @order_plot.mistake()
 def responses_in_order(y: Array, n: int) -> Drawing:
     """This plots y itself, where the effect of x hides any pattern. Plot the residuals."""
     return Drawing(np.arange(n), y, joined=True)
-
-
-responses_in_order.route(lambda y, n: Drawing(np.arange(n) + 1, y, joined=True))
 
 
 @lesson.question(points=2, kind=Plot())

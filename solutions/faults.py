@@ -1,5 +1,7 @@
 """Plants one fault in a study, or none, and measures how plainly each fault shows."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from .formulas import Array, LineFit, centred
@@ -12,8 +14,8 @@ LIMITS = {
     "curve": (0.55, 0.03),
     "unequal variance": (3.2, 1.3),
     "dependence": (0.8, 0.12),
-    "skew": (1.5, 0.25),
-    "influential point": (1.5, 0.12),
+    "skew": (1.4, 0.3),
+    "influential point": (1.5, 0.2),
 }
 DIAGNOSES = (*LIMITS, "none")
 # In standard deviations: beyond these, the eye sees an outlier or a wave where there is none.
@@ -55,7 +57,7 @@ def shows_only(fault: str, fit: LineFit) -> bool:
         return False
     if fault != "dependence" and np.abs(np.convolve(z, np.ones(15) / 15)).max() > LARGEST_DRIFT:
         return False
-    signs = {
+    signs: dict[str, Callable[[], float]] = {
         "influential point": distances.max,
         "dependence": lambda: abs(z[1:] @ z[:-1]) / len(z),
         "skew": lambda: abs(np.mean(z**3)),
@@ -93,13 +95,13 @@ def _planted(story: Story, rng: np.random.Generator, n: int, fault: str) -> tupl
         for row in range(1, n):
             errors[row] = 0.92 * errors[row - 1] + 0.4 * errors[row]
     elif fault == "skew":
-        errors = side * rng.exponential(size=n)
+        errors = side * np.log((rng.permutation(n) + rng.uniform(0.5, 1, n)) / n)  # exponential
     # Whatever the fault, the scatter has the same size, so that its size is no clue.
     line = draw_line(story, rng, r2=(0.75, 0.88))
     errors = centred(errors) / errors.std() * line["sigma"]
     low, high = story.x_range
     if fault == "influential point":
-        row = rng.integers(n)
+        row = int(rng.integers(n))
         position[row] = rng.uniform(1.5, 1.7)
         errors[row] = -line["beta1"] * (high - low) * rng.uniform(0.8, 1.1)
     x = low + position * (high - low)

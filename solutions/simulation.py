@@ -365,32 +365,31 @@ lesson.written("explanation", points=3)
 # A slip in the model is made again wherever the model is used, and should cost only once.
 
 
-def recurs(slip: Mistake, wrong_model: Model) -> None:
+def recurs(slip: Mistake, wrong_model: Model, *, moves_slopes: bool = True) -> None:
     def in_the_function() -> Model:
         return wrong_model
 
-    def in_the_slopes(copies: int) -> Callable[..., Normal | None]:
-        def formula(x: Array, beta0: float, beta1: float, sigma: float) -> Normal | None:
+    def in_the_slopes(copies: int) -> Callable[..., Normal]:
+        def formula(x: Array, beta0: float, beta1: float, sigma: float) -> Normal:
             drawn = wrong_model(x, beta0, beta1, sigma)
-            slope = LineFit(x, drawn.means).slope
-            if np.isclose(slope, beta1) and drawn.sd == sigma:
-                return None  # a wrong intercept does the slopes no harm
-            return fitted_slopes(np.tile(x, copies), slope, drawn.sd)
+            return fitted_slopes(np.tile(x, copies), LineFit(x, drawn.means).slope, drawn.sd)
 
         return formula
 
-    places: list[tuple[Question, Callable[..., Any]]] = [
-        (simulate, in_the_function),
-        (slopes, in_the_slopes(1)),
-        (slopes_4n, in_the_slopes(4)),
-    ]
+    places: list[tuple[Question, Callable[..., Any]]] = [(simulate, in_the_function)]
+    if moves_slopes:
+        places += [(slopes, in_the_slopes(1)), (slopes_4n, in_the_slopes(4))]
     for question, formula in places:
         formula.__name__, formula.__doc__ = slip.name, slip.hint
         question.mistake(credit=slip.credit, same_slip_as=slip)(formula)
 
 
 recurs(coefficients_swapped, lambda x, beta0, beta1, sigma: responses(x, beta1, beta0, sigma))
-recurs(intercept_left_out, lambda x, beta0, beta1, sigma: responses(x, 0, beta1, sigma))
+recurs(
+    intercept_left_out,
+    lambda x, beta0, beta1, sigma: responses(x, 0, beta1, sigma),
+    moves_slopes=False,
+)
 recurs(slope_subtracted, lambda x, beta0, beta1, sigma: responses(x, beta0, -beta1, sigma))
 recurs(line_of_the_example, lambda x, beta0, beta1, sigma: responses(x, 5, -2, sigma))
 recurs(errors_alone, lambda x, beta0, beta1, sigma: responses(x, 0, 0, sigma))

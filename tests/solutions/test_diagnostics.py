@@ -55,7 +55,7 @@ def p_values(x, y):
     parabola = sm.OLS(y, np.vander(x - x.mean(), 3)).fit()
     return {
         "curve": parabola.get_robustcov_results("HC3").pvalues[0],
-        "unequal variance": stats.spearmanr(x, abs(parabola.resid)).pvalue,
+        "unequal variance": stats.levene(*np.array_split(parabola.resid[np.argsort(x)], 3)).pvalue,
         "dependence": 2 * stats.norm.sf(abs(1 - durbin_watson(line.resid) / 2) * len(x) ** 0.5),
         "skew": stats.skewtest(line.resid).pvalue,
     }

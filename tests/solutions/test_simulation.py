@@ -125,7 +125,7 @@ def test_a_seed_inside_the_function_is_a_right_function_but_repeats_nothing():
             {"simulate": "wrong_spread"},
         ),
         (
-            {"simulate": "simulate = lambda x, a, b, s: a + b * x + rng.choice([-s, s], 1000)"},
+            {"simulate": "simulate = lambda x, a, b, s: a + b * x + rng.choice([-s, s], x.size)"},
             {"simulate": "not_independent_and_normal"},
         ),
         (

@@ -41,7 +41,7 @@ MISSING_LINE = Flaw(
 class Drawing:
     """What a plot must show. It may show more."""
 
-    x: Any = ()
+    x: Any = ()  # row numbers 0, 1, 2, ... may also be drawn counting from 1
     y: Any = ()
     lines: Sequence[tuple[float, float]] = ()  # (intercept, slope)
     histogram: Any = ()  # the values that the bars count, in any bins
@@ -139,11 +139,14 @@ def _has_points(panel: Panel, drawing: Drawing, tolerance: Tolerance, slack: flo
         groups = [*groups, *panel["lines"], *(np.array(bars)[:, ::2] for bars in panel["bars"])]
     drawn = np.array([point for group in groups for point in group]).reshape(-1, 2)
     step = -(-drawing.x.size // _POINTS_COMPARED)
-    near_x, near_y = (
-        np.abs(wanted[::step, None] - drawn[:, axis]) <= slack * tolerance.allowance(wanted)
-        for axis, wanted in enumerate((drawing.x, drawing.y))
+
+    def near(wanted: Any, axis: int) -> Any:
+        return np.abs(wanted[::step, None] - drawn[:, axis]) <= slack * tolerance.allowance(wanted)
+
+    starts = (0, 1) if np.array_equal(drawing.x, np.arange(drawing.x.size)) else (0,)
+    return any(
+        (near(drawing.x + start, 0) & near(drawing.y, 1)).any(axis=1).all() for start in starts
     )
-    return bool((near_x & near_y).any(axis=1).all())
 
 
 def _has_lines(panel: Panel, drawing: Drawing, tolerance: Tolerance, slack: float) -> bool:
