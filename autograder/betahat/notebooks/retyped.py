@@ -114,8 +114,9 @@ class _Needs:
 
     def wants(self, piece: Piece, code: Code, prose: str) -> bool:
         slot, names = piece.slot, code.names
+        cut = piece.source.strip() != piece.cell["source"].strip()
         if piece.kind == "code":
-            may_change = self.reference.answers_are_variables or bool(self.lost)
+            may_change = self.reference.answers_are_variables or bool(self.lost) or cut
             return may_change and code.does_something and bool(prose or _FENCE.search(piece.source))
         lacking = (names.binds - self.bound) & (self.read | self.reference.variables)
         if slot and slot.role == "answer":
@@ -138,7 +139,6 @@ class _Needs:
         undrawn = [s for s in self.reference.solutions if s.may_draw and s not in self.answered]
         if "plt" in names.reads and any(map(piece.stands_at, undrawn)):
             return True
-        cut = piece.source.strip() != piece.cell["source"].strip()
         return any(
             lost.role == "answer"
             and (cut or piece.stands_at(lost) or (lost.may_draw and "plt" in names.reads))
