@@ -131,8 +131,9 @@ class Course:
         self.gradebook.save_students(
             Student(
                 person.id,
-                person.first_name or (None if person.last_name else person.name) or None,
-                person.last_name or None,
+                # Formgrader shows "last, first", and prints a part that is missing as "None".
+                person.first_name,
+                person.last_name or ("" if person.first_name else person.name),
                 person.email or None,
                 person.lms_ids.get(CANVAS),
             )

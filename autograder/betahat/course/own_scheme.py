@@ -1,5 +1,6 @@
 """How an assignment with own data is run and marked."""
 
+import textwrap
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import PurePosixPath
@@ -19,11 +20,13 @@ from betahat.marking.sheet import mark_sheet
 from betahat.notebooks import Notebook, Reference, find_notebooks, make_inert, repair
 from betahat.notebooks.parse import grade_id
 from betahat.questions.key import Key
+from betahat.results import QuestionResult
 from betahat.runner import CellResult, Runner
 from betahat.variants.draw import Variant
 
 # Students compare with scipy.stats whether or not the lesson does.
 ALWAYS_PRELOADED = ("betahat.answers.observer", "matplotlib.pyplot", "pandas", "scipy.stats")
+PAGE_COLUMNS = 80  # Formgrader's grading page breaks no line of an output
 
 
 class OwnDataScheme:
@@ -96,6 +99,10 @@ class OwnDataScheme:
         for cell in notebook["cells"]:
             if grade_id(cell) == SETUP:  # whoever marks the written answers needs the story
                 cell["outputs"] = [_our_output("text/markdown", key.dataset.text)]
+                cell["outputs"] += [
+                    _our_output("text/plain", textwrap.fill(f"[note] {note}", PAGE_COLUMNS))
+                    for note in notes
+                ]
         return Run(evidence.model_dump(), {name: notebook}, notes, {DATA_FILE: key.dataset.csv})
 
     def mark(self, student: str, evidence: Mapping[str, Any]) -> Marks:
@@ -117,10 +124,8 @@ class OwnDataScheme:
             if is_locked(released):
                 cell["source"] = released["source"]  # its points or tolerance may have changed
             elif cell["cell_type"] == "code" and (result := results.get(grade_id(cell))):
-                verdict = result.verdict.replace("_", " ")
-                line = f"[{verdict}: {result.score:g} of {result.max_score:g}] {result.message}"
                 theirs = [out for out in cell["outputs"] if not is_ours(out)]
-                cell["outputs"] = [*theirs, _our_output("text/plain", line.strip())]
+                cell["outputs"] = [*theirs, _our_output("text/plain", _verdict_line(result))]
 
     def _keys(self, student: str) -> tuple[Key, Key]:
         variant = self._variant_of(student)
@@ -137,6 +142,14 @@ class OwnDataScheme:
                     if (issued := shelf.get(name, student))
                 )
             return self._class_index
+
+
+def _verdict_line(result: QuestionResult) -> str:
+    """With the student's number, which their cell seldom prints and a written answer may cite."""
+    verdict = result.verdict.replace("_", " ")
+    value = f"{result.name} = {result.value:.6g}" if isinstance(result.value, float) else ""
+    line = f"[{verdict}: {result.score:g} of {result.max_score:g}] {value}".strip()
+    return "\n".join([line, *textwrap.wrap(result.message, PAGE_COLUMNS)])
 
 
 def _our_output(mime_type: str, text: str) -> dict[str, Any]:

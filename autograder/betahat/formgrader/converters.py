@@ -7,7 +7,7 @@ from betahat.course.lesson import WORKSHEET_FILE, Lesson
 from betahat.course.release import release
 from betahat.course.standing import record_lateness
 from betahat.errors import BetahatError
-from betahat.formgrader.request import Request
+from betahat.formgrader.request import Request, for_each_assignment
 from betahat.runner import sandbox_problem
 from betahat.worksheet.files import OWN_PART
 
@@ -18,6 +18,7 @@ _NO_SANDBOX = (
 _FEEDBACK_SETTINGS = {"preprocessors", "exporter_class", "pre_convert_hook", "post_convert_hook"}
 
 
+@for_each_assignment
 def generate_assignment(request: Request) -> None:
     name = request.assignment
     if not request.own_data:
@@ -32,6 +33,7 @@ def generate_assignment(request: Request) -> None:
     )
 
 
+@for_each_assignment
 def autograde(request: Request) -> None:
     course, name, settings = request.course, request.assignment, request.stage.config.Betahat
     if not request.own_data and (obstacle := _why_not_ours(request)):
@@ -65,6 +67,7 @@ def autograde(request: Request) -> None:
     return None
 
 
+@for_each_assignment
 def generate_feedback(request: Request) -> None:
     course, name = request.course, request.assignment
     ours = sorted({*course.store.graded.students(name)} & {*request.students_with("submitted")})

@@ -9,9 +9,10 @@ from betahat.course import collect as collecting
 from betahat.course.lesson import DATA_FILE, WORKSHEET_FILE
 from betahat.course.submissions import SECRET_FILE, TIMESTAMP_FILE
 from betahat.errors import BetahatError
-from betahat.formgrader.request import Request
+from betahat.formgrader.request import Request, for_each_assignment
 
 
+@for_each_assignment
 def release_assignment(request: Request) -> None:
     if request.own_data and (problem := _missing_data(request)):
         raise BetahatError(
@@ -22,6 +23,7 @@ def release_assignment(request: Request) -> None:
     request.leave_to_nbgrader()
 
 
+@for_each_assignment
 def collect(request: Request) -> None:
     """nbgrader's own would follow a student's link to the solutions, and drop earlier attempts."""
     course, name, stage = request.course, request.assignment, request.stage
@@ -42,6 +44,7 @@ def collect(request: Request) -> None:
     return None
 
 
+@for_each_assignment
 def release_feedback(request: Request) -> None:
     course, name = request.course, request.assignment
     students = request.students_with("feedback")

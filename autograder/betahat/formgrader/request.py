@@ -1,7 +1,8 @@
 """What a button or an nbgrader command asks for, in betahat's terms."""
 
 import copy
-from collections.abc import Callable, Iterable, Iterator
+import glob
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -9,6 +10,10 @@ from typing import Any
 
 from betahat.adapter.config import CourseDirectory, NbgraderConfig, Step
 from betahat.course.course import Course
+from betahat.errors import BetahatError
+from betahat.formgrader.log_text import for_log
+
+Start = Callable[[Any], None]
 
 
 @dataclass(frozen=True)
@@ -16,7 +21,7 @@ class Request:
     course: Course
     assignment: str
     stage: Any  # nbgrader's converter or exchange object, with its flags and its log
-    stock_start: Callable[[Any], None]
+    stock_start: Start
 
     @property
     def own_data(self) -> bool:
@@ -46,29 +51,38 @@ class Request:
 
     def say(self, *lines: str) -> None:
         for line in lines:
-            self.stage.log.info("%s", _printable(line))
+            self.stage.log.info("%s", for_log(self.stage, line))
 
     def warn(self, *lines: str) -> None:
         for line in lines:
-            self.stage.log.warning("%s", _printable(line))
+            self.stage.log.warning("%s", for_log(self.stage, line))
 
 
-def requests(stage: Any, stock_start: Callable[[Any], None]) -> Iterator[Request]:
-    """One for each assignment named, as nbgrader takes a pattern such as `ps*`."""
-    directory = stage.coursedir
-    # The settings in force, which a flag or the server's folder may have added to the course's.
+def course_of(stage: Any) -> Course:
+    """With the settings in force, which a flag or the server's folder may have added to."""
     config = copy.deepcopy(stage.config)
     for name in CourseDirectory.class_trait_names(config=True):
-        config.CourseDirectory[name] = getattr(directory, name)
-    root = Path(directory.root).absolute()
-    with Course(root, NbgraderConfig.of(config, root, Path.cwd())) as course:
-        pattern = directory.assignment_id
-        sources = [path.name for path in course.folder("source", "x").parent.glob("*/")]
-        names = sorted({n for n in (*course.assignments(), *sources) if fnmatchcase(n, pattern)})
-        for name in names or [Path(pattern).name]:  # nbgrader says what is wrong with a name
-            yield Request(course, name, stage, stock_start)
+        config.CourseDirectory[name] = getattr(stage.coursedir, name)
+    root = Path(stage.coursedir.root).absolute()
+    return Course(root, NbgraderConfig.of(config, root, Path.cwd()))
 
 
-def _printable(line: str) -> str:
-    """A note may quote a student's file name, which must not drive the terminal."""
-    return "".join(c if c.isprintable() else " " for c in line)
+def for_each_assignment(step: Callable[[Request], None]) -> Callable[[Any, Start], None]:
+    """nbgrader takes a pattern such as `ps*`, and one failure does not stop the others."""
+
+    def start(stage: Any, stock_start: Start) -> None:
+        pattern, failures = stage.coursedir.assignment_id, []
+        with course_of(stage) as course:
+            # As nbgrader would find them, so that no spelling of a name slips past us.
+            folders = glob.glob(str(course.folder("source", pattern)))  # noqa: PTH207
+            names = {Path(folder).name for folder in folders if Path(folder).is_dir()}
+            names |= {name for name in course.assignments() if fnmatchcase(name, pattern)}
+            for name in sorted(names) or [pattern]:  # nbgrader says what is wrong with a name
+                try:
+                    step(Request(course, name, stage, stock_start))
+                except BetahatError as error:
+                    failures.append(str(error))
+        if failures:
+            raise BetahatError("\n".join(failures))
+
+    return start

@@ -1,4 +1,4 @@
-"""The one place where we change nbgrader: `start` of six classes.
+"""The one place where we change nbgrader: `start` of seven classes.
 
 nbgrader's settings cannot do this. Its converter classes are fixed, a hook's exception is
 swallowed, and a preprocessor is reached only after the practice data has been copied and the
@@ -11,10 +11,11 @@ from collections.abc import Callable
 from typing import Any
 
 from nbgrader import converters
-from nbgrader.converters import NbGraderException
-from nbgrader.exchange import ExchangeError, default
+from nbgrader.apps import ExportApp
+from nbgrader.exchange import default
 
 from betahat.errors import BetahatError
+from betahat.formgrader.log_text import for_log
 
 _STEPS = (
     (converters.GenerateAssignment, "converters", "generate_assignment"),
@@ -23,6 +24,7 @@ _STEPS = (
     (default.ExchangeReleaseAssignment, "folder_exchange", "release_assignment"),
     (default.ExchangeCollect, "folder_exchange", "collect"),
     (default.ExchangeReleaseFeedback, "folder_exchange", "release_feedback"),
+    (ExportApp, "export", "export"),
 )
 
 
@@ -37,23 +39,16 @@ def _start(stock: Callable[[Any], None], module: str, name: str) -> Callable[[An
     def start(stage: Any) -> None:
         if "Betahat" not in stage.config:  # another course, in the same process
             return stock(stage)
-        # Imported only now, so that `nbgrader list` or `export` is no slower for our line.
-        from betahat.formgrader.request import requests
-
+        # Imported only now, so that nbgrader's other commands are no slower for us.
         step = getattr(importlib.import_module(f"{__package__}.{module}"), name)
-        failures = []
         try:
-            for request in requests(stage, stock):
-                try:
-                    step(request)
-                except BetahatError as error:
-                    failures.append(str(error))
+            return step(stage, stock)
         except BetahatError as error:
-            failures.append(str(error))
-        if failures:
-            # Each app turns its own kind of error into exit status 1, and shows only the log.
-            stage.log.error("%s", message := "\n".join(failures))
-            raise (NbGraderException if module == "converters" else ExchangeError)(message)
-        return None
+            message = for_log(stage, str(error))
+        # Each app turns its own kind of failure into exit status 1, and shows only the log.
+        if isinstance(stage, converters.BaseConverter):
+            stage.log.error(message)
+            raise converters.NbGraderException(message)
+        return stage.fail(message)
 
     return start

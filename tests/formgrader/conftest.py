@@ -1,0 +1,26 @@
+import shutil
+
+import pytest
+
+from betahat.course.course import Course
+from betahat.course.create import create_course
+from betahat.course.lesson import Lesson
+from betahat.course.release import release
+from betahat.lms.people import Person
+from tests.formgrader.classroom import NAME, STUDENTS, Classroom, isolate_jupyter
+
+
+@pytest.fixture(scope="session")
+def released_once(tmp_path_factory):
+    root = tmp_path_factory.mktemp("formgrader") / "stats101"
+    create_course(root)
+    with Course(root) as course:
+        course.enrol([Person(id=id, name=f"Simulated student {id}") for id in STUDENTS])
+        release(Lesson(course, NAME))
+    return root
+
+
+@pytest.fixture
+def room(released_once, tmp_path, monkeypatch):
+    isolate_jupyter(monkeypatch, tmp_path)
+    return Classroom(shutil.copytree(released_once, tmp_path / "stats101"))
