@@ -91,6 +91,13 @@ def ask_p_value_and_decision(sheet: Assignment, *, by_hand: bool) -> None:
     def p_value(t_stat: float, n: int) -> float:
         return two_sided_p(t_stat, n - 2)
 
+    @p_value.route
+    def one_minus_the_cdf(t_stat: float, n: int) -> float:
+        from scipy.special import stdtr
+
+        # A slip can make t huge, and this right method then loses some or all of its digits.
+        return 2 * (1 - stdtr(n - 2, abs(t_stat)))
+
     @p_value.mistake(credit=0.5)
     def one_tail(p_value: float) -> float:
         """This is the area of one tail. A t as far out on the other side would count just as much

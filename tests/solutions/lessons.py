@@ -80,7 +80,7 @@ class Lesson:
                     continue
                 # Some later formulas give NaN on a wild value, and NaN earns nothing.
                 losses = {q: why for q, why in lost(results).items() if why != "malformed"}
-                assert losses == {name: mistake}, answers
+                assert losses == {name: mistake}, (losses, answers)
                 if (made := made + 1) == 5:
                     break
             assert made == 5, mistake

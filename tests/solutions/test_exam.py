@@ -61,7 +61,7 @@ class TestExam(Lesson):
     right = RIGHT
     mistakes = (*shared.IN_EVERY_LESSON, *shared.WITH_FORMULAS, *MISTAKES)
     sometimes_harmless = ("wrong_tail_doubled", "furthest_above", "residual_without_its_sign")
-    dead_ends = ("column_shaped_x",)
+    dead_ends = ("column_shaped_x", "rounded_to_zero")
 
     @pytest.mark.parametrize(
         ("fit", "new", "mistake"),

@@ -77,7 +77,7 @@ class TestInference(Lesson):
         *MISTAKES,
     )
     sometimes_harmless = ("wrong_tail_doubled", "sign_dropped", "correlation_without_its_sign")
-    dead_ends = ("column_shaped_x", "one_fit_for_each_row")
+    dead_ends = ("column_shaped_x", "rounded_to_zero", "one_fit_for_each_row")
 
     def test_the_decision_is_never_borderline(self, keys):
         for key in keys:
@@ -88,6 +88,12 @@ class TestInference(Lesson):
         answers = {name: code.replace("n - 2", "n - 1") for name, code in TAUGHT.items()}
         for key in keys[:30]:
             assert lost(marked(key, answers)) == {"s_e": "divides_by_n_minus_1"}
+
+    @pytest.mark.parametrize("factor", [10, 30, 1000])
+    def test_one_minus_the_cdf_may_lose_its_digits_after_a_slip(self, keys, factor):
+        slips = {"se_beta1": f"s_e / Sxx**0.5 / {factor}.1", "p_value": RIGHT["p_value"][1]}
+        for key in keys[:30]:
+            assert list(lost(marked(key, TAUGHT | slips))) == ["se_beta1"]
 
     def test_the_normal_multiplier_in_every_interval_costs_once(self, keys):
         answers = {name: code.replace("t_crit", "1.96") for name, code in TAUGHT.items()}
