@@ -1,11 +1,12 @@
 """Every command, in the order and groups that --help shows."""
 
+from collections.abc import Callable
 from typing import Annotated
 
 from typer import Exit, Option, Typer
 
 from betahat import __version__
-from betahat.cli import adjusting, authoring, grading, looking, outputs, starting
+from betahat.cli import adjusting, authoring, grading, hub, looking, outputs, starting
 
 app = Typer(
     help="Own data for every student, marked like a good teaching assistant. "
@@ -37,7 +38,7 @@ roster.command("import")(starting.roster_import)
 roster.command("list")(starting.roster_list)
 app.add_typer(roster, name="roster", rich_help_panel="Start")
 
-GROUPS = {
+GROUPS: dict[str, list[Callable[..., None]]] = {
     "Start": [starting.demo, starting.init],
     "Run an assignment": [
         grading.release,
@@ -56,9 +57,9 @@ GROUPS = {
         adjusting.redraw,
     ],
     "Write your own": [authoring.new, authoring.verify],
-    "Deploy": [outputs.gradescope],
+    "Deploy": [hub.hub, hub.doctor, outputs.gradescope],
 }
 for group, commands in GROUPS.items():
     for command in commands:
-        name = command.__name__.rstrip("_")  # type: ignore[attr-defined]
-        app.command(name, rich_help_panel=group)(command)  # type: ignore[type-var]
+        name = command.__name__.rstrip("_")
+        app.command(name, rich_help_panel=group)(command)

@@ -1,0 +1,1 @@
+"""The JupyterHub service. One process answers requests, and a second one grades."""

@@ -1,0 +1,166 @@
+"""What a student can do: see what is on offer, fetch it, and hand it in."""
+
+import secrets
+from datetime import UTC, datetime, timedelta
+from http import HTTPStatus
+from pathlib import Path
+
+from betahat.course.course import Course
+from betahat.course.deadlines import show_moment
+from betahat.course.disk import zipped
+from betahat.course.issue import issue_data
+from betahat.course.lesson import DATA_FILE, WORKSHEET_FILE
+from betahat.course.release import handout_files
+from betahat.course.standing import OwnStanding
+from betahat.errors import BetahatError
+from betahat.hub.archives import MB, checked_size
+from betahat.hub.ledger import Attempt, History, Ledger
+from betahat.hub.live import LiveCourse
+from betahat.hub.refusal import Refusal
+from betahat.hub.rules import FeedbackTime, Position
+from betahat.lms.people import LOGIN, Person, check_id
+from betahat.notebooks import read_folder
+
+KEPT_SUBMISSIONS = 5  # all of a student's attempts together may fill this many of the largest size
+
+
+class Desk:
+    def __init__(self, live: LiveCourse, ledger: Ledger) -> None:
+        self._live, self._ledger = live, ledger
+
+    def student(self, login: str) -> str:
+        """The roster id for a name on the Hub, which puts names in lower case."""
+        roster = self._live.current().people([login])
+        if login in roster:
+            return login
+        for spelling in (lambda p: p.id, lambda p: p.lms_ids.get(LOGIN, ""), lambda p: p.email):
+            matches = [person.id for person in roster.values() if spelling(person).lower() == login]
+            if len(matches) == 1:
+                return matches[0]
+        try:
+            return check_id(login)
+        except BetahatError as error:
+            advice = "Ask your instructor to put you on the roster with this name as your e-mail."
+            raise Refusal(HTTPStatus.FORBIDDEN, f"{error} {advice}") from error
+
+    def on_offer(self, *, before_opening: bool = False) -> list[str]:
+        course = self._live.current()
+        return [
+            name
+            for name in course.store.offers.assignments()
+            if _is_offered(course, name) and (before_opening or not _opens_later(course, name))
+        ]
+
+    def fetch(self, login: str, name: str) -> bytes:
+        course, student = self._open_course(name), self.student(login)
+        # From release/, which has been checked for solutions. The source may be half edited.
+        files = (
+            read_folder(course.folder("release", name)).files if _has_release(course, name) else {}
+        )
+        if not files:
+            message = f"{name} has no files just now. Try again, then tell your instructor."
+            raise Refusal(HTTPStatus.SERVICE_UNAVAILABLE, message)
+        if student not in course.people([student]):
+            course.enrol([Person(id=student)])
+        if course.has_own_data(name):
+            lesson = self._live.lesson(name)
+            issue_data(lesson, [student])
+            handout = handout_files(lesson, student)
+            files |= {own: handout[own] for own in (DATA_FILE, WORKSHEET_FILE)}
+        return zipped(files)
+
+    def submit(
+        self, login: str, name: str, upload: Path, key: str, now: datetime
+    ) -> tuple[int, Attempt]:
+        """The attempt and its number. Both the files and the record are on the disk by then."""
+        student = self.student(login)
+        if repeated := _sent_before(self._ledger.history(name, student), key):
+            return repeated
+        course = self._open_course(name)
+        if course.has_own_data(name) and course.store.issued.text(name, student) is None:
+            raise Refusal(
+                HTTPStatus.CONFLICT,
+                f"You have not fetched {name}, so this work is not on your own data. Rename the "
+                "folder, fetch the assignment, and work in the new folder.",
+            )
+        size = checked_size(course, upload)
+        attempt = Attempt(receipt=secrets.token_hex(6), at=now, size=size, key=key)
+        standing = OwnStanding(course, name, student)
+        self._ledger.keep_archive(upload, attempt.receipt)
+        try:
+            with self._ledger.changing(name, student) as history:
+                if not (repeated := _sent_before(history, key)):
+                    _admit(course, attempt, history, position(course, name, history, standing, now))
+                    history.attempts.append(attempt)
+        except Refusal:
+            self._ledger.archive(attempt.receipt).unlink()
+            raise
+        if repeated:
+            self._ledger.archive(attempt.receipt).unlink()
+        return repeated or (len(history.attempts), attempt)
+
+    def _open_course(self, name: str) -> Course:
+        course = self._live.current()
+        if not _is_offered(course, name):
+            raise Refusal(HTTPStatus.NOT_FOUND, f"There is no released assignment called {name}.")
+        if opens := _opens_later(course, name):
+            moment = show_moment(opens, course.settings.timezone)
+            raise Refusal(HTTPStatus.FORBIDDEN, f"{name} opens on {moment}.")
+        return course
+
+
+def position(
+    course: Course, name: str, history: History, standing: OwnStanding, now: datetime
+) -> Position:
+    policy, release = course.settings.policy(name), course.store.releases.get(name)
+    # In a plain nbgrader assignment any hidden test may be a choice, and we cannot tell which.
+    default: FeedbackTime = "at_once" if release and not release.exam else "on_release"
+    return Position(
+        policy=policy,
+        feedback=policy.feedback or default,
+        attempts_made=len(history.attempts),
+        due=standing.due,
+        extended=standing.extended,
+        released_to_them=history.feedback_released,
+        now=now,
+    )
+
+
+def _admit(course: Course, attempt: Attempt, history: History, position: Position) -> None:
+    limits = course.settings.limits
+    if position.closed:
+        raise Refusal(HTTPStatus.FORBIDDEN, f"{position.closed} What you handed in before stands.")
+    recent = [a for a in history.attempts if attempt.at - a.at < timedelta(minutes=1)]
+    if len(recent) >= limits.submissions_per_minute:
+        raise Refusal(
+            HTTPStatus.TOO_MANY_REQUESTS,
+            f"The limit of {limits.submissions_per_minute} per minute on submissions is reached. "
+            "The earlier ones are safe. Wait a minute, then submit again.",
+        )
+    room = KEPT_SUBMISSIONS * limits.submission_mb
+    if sum(a.size for a in (*history.attempts, attempt)) > room * MB:
+        raise Refusal(
+            HTTPStatus.REQUEST_ENTITY_TOO_LARGE,
+            f"Your attempts together may hold {room} MB at most. Move large files out of the "
+            "assignment's folder, then submit again.",
+        )
+
+
+def _sent_before(history: History, key: str) -> tuple[int, Attempt] | None:
+    numbered = enumerate(history.attempts, start=1)
+    return next(((n, attempt) for n, attempt in numbered if key and attempt.key == key), None)
+
+
+def _is_offered(course: Course, name: str) -> bool:
+    offer = course.store.offers.get(name)
+    return offer is not None and offer.offered
+
+
+def _opens_later(course: Course, name: str) -> datetime | None:
+    opens = course.settings.policy(name).opens
+    return opens if opens and opens > datetime.now(UTC) else None
+
+
+def _has_release(course: Course, name: str) -> bool:
+    """The notebook is written last, so a release that is under way does not count."""
+    return any(course.folder("release", name).glob("*.ipynb"))

@@ -1,0 +1,169 @@
+"""Checks a machine, a course and its Hub, and says how to mend what is wrong."""
+
+import json
+import os
+import stat
+import sys
+import urllib.request
+from collections.abc import Iterator
+from dataclasses import dataclass
+from importlib import metadata
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import Any, Literal
+from urllib.error import HTTPError
+
+from packaging.requirements import Requirement
+
+from betahat import __version__
+from betahat.adapter.config import NbgraderConfig
+from betahat.course.course import PRIVATE_FOLDER, Course
+from betahat.errors import BetahatError
+from betahat.runner import Cell, Job, Runner, RunnerError
+
+URL_VARIABLE = "BETAHAT_URL"
+GUIDE = "See docs/jupyterhub.md."
+
+
+@dataclass(frozen=True)
+class Finding:
+    topic: str
+    state: Literal["ok", "note", "problem"]
+    text: str  # for a problem, also how to mend it
+
+
+def examine(folder: Path) -> Iterator[Finding]:
+    yield from _versions()
+    yield _sandbox()
+    try:
+        config = NbgraderConfig.load(folder)
+    except BetahatError as error:
+        yield Finding("course", "problem", str(error))
+        return
+    yield from _course(folder)
+    urls = config.setting(["HubExchange"], "urls") or os.environ.get(URL_VARIABLE, "").split()
+    yield _exchange(config, bool(urls))
+    if urls:
+        yield from _services(urls, config.course_id)
+
+
+def _versions() -> Iterator[Finding]:
+    wrong = []
+    for requirement in map(Requirement, metadata.requires("betahat") or []):
+        version = _installed(requirement.name)
+        applies = not requirement.marker or requirement.marker.evaluate({"extra": ""})
+        fits = requirement.specifier.contains(version, prereleases=True) if version else not applies
+        if not fits:
+            wrong.append(f"{requirement.name} is {version or 'missing'}")
+            mend = f"pip install '{requirement.name}{requirement.specifier}'"
+            yield Finding("versions", "problem", f"{wrong[-1]}. Run `{mend}`.")
+    if not wrong:
+        names = ("betahat", "nbgrader", "jupyterhub", "betahat-exchange")
+        found = [f"{name} {version}" for name in names if (version := _installed(name))]
+        yield Finding("versions", "ok", ", ".join([f"Python {sys.version.split()[0]}", *found]))
+
+
+def _sandbox() -> Finding:
+    """By trying it: a container may offer Landlock or seccomp and still refuse to apply them."""
+    with NamedTemporaryFile() as outside, Runner(jobs=1) as runner:
+        cells = [Cell("open('inside', 'w').close()"), Cell(f"open({outside.name!r})")]
+        try:
+            inside, escape = runner.run(Job(cells))
+        except RunnerError as error:
+            mend = (
+                "Grade on Linux 5.13 or later. Elsewhere only `betahat grade --no-sandbox` works."
+            )
+            return Finding("sandbox", "problem", f"{error} {mend}")
+    if inside.error or inside.fault or not (escape.error or "").startswith("PermissionError"):
+        seen = inside.error or inside.fault or escape.error or "it read a file outside its folder"
+        return Finding("sandbox", "problem", f"A trial run went wrong: {seen}. Do not grade here.")
+    return Finding("sandbox", "ok", "A trial notebook ran, and could not read outside its folder.")
+
+
+def _course(folder: Path) -> Iterator[Finding]:
+    try:
+        with Course(folder) as course:
+            if course.own_data_assignments():
+                _ = course.key
+            counts = f"Assignments: {len(course.assignments())}. Students: {len(course.roster())}"
+    except BetahatError as error:
+        elsewhere = "is not a course folder" in str(error)
+        yield Finding("course", "note" if elsewhere else "problem", str(error))
+        return
+    yield Finding("course", "ok", f"{course.root}. {counts}.")
+    on_a_hub = "JUPYTERHUB_API_URL" in os.environ or (course.root / PRIVATE_FOLDER / "hub").exists()
+    if on_a_hub and all(
+        p.stat().st_mode & stat.S_IXOTH for p in (course.root, *course.root.parents)
+    ):
+        mend = f"Run `chmod o-rwx {course.root}`."
+        yield Finding("course", "problem", f"Other accounts can read the solutions. {mend}")
+
+
+def _exchange(config: NbgraderConfig, has_urls: bool) -> Finding:
+    chosen = config.setting(["ExchangeFactory"], "submit", "")
+    if "betahat_exchange" in str(chosen):
+        if has_urls:
+            return Finding("exchange", "ok", "nbgrader uses the Hub service.")
+        mend = f"Set {URL_VARIABLE} in c.Spawner.environment. {GUIDE}"
+        return Finding("exchange", "problem", f"The service's address is not known. {mend}")
+    if has_urls:
+        mend = "Install betahat-exchange, and remove other c.ExchangeFactory settings."
+        return Finding("exchange", "problem", f"nbgrader does not use the Hub service. {mend}")
+    if chosen:
+        return Finding("exchange", "note", f"nbgrader uses {chosen}, which was not checked.")
+    if not (root := config.exchange_root).exists():
+        return Finding("exchange", "note", "There is none, which is fine for handouts by an LMS.")
+    if not os.access(root, os.W_OK | os.X_OK):
+        return Finding("exchange", "problem", f"{root} is not writable. Run `chmod 1777 {root}`.")
+    return Finding("exchange", "ok", f"nbgrader uses the folder {root}.")
+
+
+def _services(urls: list[str], course_id: str) -> Iterator[Finding]:
+    courses = []
+    for url in urls:
+        name = url.rstrip("/").rpartition("/")[2]
+        grant = "Grant it in a role and in c.Spawner.server_token_scopes, then restart your server."
+        try:
+            about = _get(url, "course")
+            courses.append(about["course"])
+            yield Finding("service", "ok", f"{url} serves {about['course']} to {about['user']}.")
+            if not about["teaches"]:
+                ours = about["course"] == course_id
+                text = f"Your token lacks custom:{name}:teach, which an instructor needs. {grant}"
+                yield Finding("scopes", "problem" if ours else "note", text)
+                continue
+            yield Finding("scopes", "ok", f"Your token holds custom:{name}:teach.")
+            yield from _grading(_get(url, "class/status"))
+        except (OSError, ValueError) as error:
+            if isinstance(error, HTTPError) and error.code in (401, 403):
+                text = f"Your token lacks access:services!service={name}. {grant}"
+                yield Finding("scopes", "problem" if len(urls) == 1 else "note", text)
+            else:
+                mend = "Check the address, and look for the service in the Hub's log."
+                yield Finding("service", "problem", f"{url} does not answer: {error}. {mend}")
+    if courses and course_id and course_id not in courses:
+        mend = "Give the service this folder as its cwd, or correct CourseDirectory.course_id."
+        yield Finding("service", "problem", f"No service has the course {course_id}. {mend}")
+
+
+def _grading(status: dict[str, Any]) -> Iterator[Finding]:
+    if status["version"] != __version__:
+        text = f"The service runs betahat {status['version']}, so marks could differ from yours."
+        yield Finding("versions", "problem", f"{text} Install the same version and restart it.")
+    yield from (Finding("grading", "problem", problem) for problem in status["problems"])
+    if not status["problems"]:
+        yield Finding("grading", "ok", f"Students waiting for marks: {status['waiting']}.")
+
+
+def _get(url: str, route: str) -> dict[str, Any]:
+    headers = {"Authorization": f"token {os.environ.get('JUPYTERHUB_API_TOKEN', '')}"}
+    request = urllib.request.Request(f"{url.rstrip('/')}/v1/{route}", headers=headers)
+    with urllib.request.urlopen(request, timeout=20) as response:
+        return json.load(response)
+
+
+def _installed(name: str) -> str | None:
+    try:
+        return metadata.version(name)
+    except metadata.PackageNotFoundError:
+        return None

@@ -1,0 +1,85 @@
+"""When a student may hand in again, and how much of their marks they may see."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Literal
+
+from betahat.answers.kinds import Choice
+from betahat.course.settings import Policy
+from betahat.questions.assignment import Assignment
+from betahat.results import StudentResult
+
+FeedbackTime = Literal["at_once", "after_due", "on_release"]
+MARKED_LATER = "This will be marked later, once you can no longer hand in another attempt."
+
+
+@dataclass(frozen=True)
+class Position:
+    """Where one student stands with one assignment, at one moment."""
+
+    policy: Policy
+    feedback: FeedbackTime
+    attempts_made: int
+    due: datetime | None  # their own, with any extension
+    extended: bool
+    released_to_them: bool
+    now: datetime
+
+    @property
+    def shows_feedback(self) -> bool:
+        after_due = self.feedback == "after_due" and self._past_due
+        return self.feedback == "at_once" or after_due or self._released
+
+    @property
+    def closed(self) -> str:
+        """Why no further attempt is taken, or "". Only then may choices be shown as marked."""
+        allowed = self.policy.attempts
+        if allowed and self.attempts_made >= allowed:
+            return f"You have no attempts left: this assignment allows {allowed}."
+        if self.feedback == "at_once":  # here an early release must not cut anybody's time short
+            returned = self._released and (self.due is None or self._past_due)
+        else:
+            returned = self.shows_feedback
+        if returned and self.attempts_made:
+            return "Your marks have been returned, so no further attempt is taken."
+        return ""
+
+    @property
+    def _past_due(self) -> bool:
+        grace = timedelta(minutes=self.policy.grace_minutes)
+        return self.due is not None and self.now > self.due + grace
+
+    @property
+    def _released(self) -> bool:
+        still_working = self.extended and not self._past_due
+        return self.released_to_them or (self.policy.feedback_released and not still_working)
+
+
+def telling_questions(assignment: Assignment) -> set[str]:
+    """Choices, and the questions whose verdict could give away whether a choice was right."""
+    telling: set[str] = set()
+    slips: set[int] = set()
+    for question in assignment.questions.values():
+        formulas = [*question.formulas, *(f for m in question.mistakes for f in m.formulas)]
+        origins = {id(mistake.origin) for mistake in question.mistakes}
+        builds_on = any(name in telling for formula in formulas for name in formula.parameters)
+        if isinstance(question.kind, Choice) or builds_on or origins & slips:
+            telling.add(question.name)
+            slips |= origins
+    return telling
+
+
+def withhold_choices(result: StudentResult, assignment: Assignment) -> None:
+    """In place. A question that the assignment no longer has might have been a choice too."""
+    telling = telling_questions(assignment)
+    for question in result.questions:
+        known = assignment.questions.get(question.name)
+        if known and question.name not in telling:
+            continue
+        question.expected, question.comment = None, ""
+        # That an answer is none of the options says nothing about which of them is right.
+        no_option = question.verdict == "malformed" and known and isinstance(known.kind, Choice)
+        if not no_option and question.verdict not in ("unanswered", "void"):
+            question.verdict, question.message = "manual", MARKED_LATER
+            question.score = question.auto_score = question.mistake = None
+            question.follows = []

@@ -1,0 +1,128 @@
+"""Starts the service from the environment that JupyterHub gives it."""
+
+import asyncio
+import contextlib
+import logging
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from filelock import FileLock, Timeout
+from jupyterhub.services.auth import HubAuth
+from tornado.httpserver import HTTPServer
+
+from betahat.course.course import PRIVATE_FOLDER
+from betahat.errors import BetahatError
+from betahat.hub.ledger import Ledger
+from betahat.hub.live import LiveCourse
+from betahat.hub.routes import Service, application
+from betahat.hub.worker import LOG_FORMAT
+
+log = logging.getLogger(__name__)
+IDENTITY_SECONDS = 60  # how long the Hub's word on a token is relied on
+UPLOAD_SECONDS = 600
+SMALL_BODY = 2**16
+
+
+def serve(folder: Path) -> None:
+    needed = [
+        f"JUPYTERHUB_{name}" for name in ("SERVICE_NAME", "SERVICE_URL", "API_URL", "API_TOKEN")
+    ]
+    if missing := [name for name in needed if not os.environ.get(name)]:
+        raise BetahatError(
+            f"JupyterHub starts this command as a service, and {missing[0]} is not set. See "
+            "docs/jupyterhub.md for the configuration."
+        )
+    _require_owner(folder)
+    logging.basicConfig(level=logging.INFO, format=LOG_FORMAT)
+    logging.getLogger("tornado.access").setLevel(logging.WARNING)
+    # A receipt gives up the interpreter many times, and would wait this long to get it back.
+    sys.setswitchinterval(0.0005)
+    live = LiveCourse(folder)
+    ledger = Ledger(live.root)
+    try:
+        with FileLock(ledger.folder / "service.lock", timeout=10):
+            for leftover in ledger.incoming.iterdir():
+                shutil.rmtree(
+                    leftover, ignore_errors=True
+                ) if leftover.is_dir() else leftover.unlink()
+            asyncio.run(_run(live, ledger))
+    except Timeout as error:
+        raise BetahatError(f"Another `betahat hub` is serving {live.root}.") from error
+
+
+class _GradingProcess:
+    """Marking holds the interpreter for long stretches, so it has a process to itself."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._start()
+
+    def wake(self) -> None:
+        assert self._process.stdin
+        with contextlib.suppress(BlockingIOError, BrokenPipeError):  # it reads the ledger anyway
+            os.write(self._process.stdin.fileno(), b".")
+
+    def revive(self) -> None:
+        if self._process.poll() is not None:
+            log.error(
+                "The grader ended with status %s; starting another.", self._process.returncode
+            )
+            self.stop()
+            self._start()
+
+    def stop(self) -> None:
+        self._process.communicate()
+
+    def _start(self) -> None:
+        # -P: a file in the course folder must not stand in for a library.
+        command = [sys.executable, "-P", "-m", "betahat.hub.worker", str(self._root)]
+        environment = {k: v for k, v in os.environ.items() if not k.endswith("_API_TOKEN")}
+        self._process = subprocess.Popen(command, stdin=subprocess.PIPE, env=environment)
+        assert self._process.stdin
+        os.set_blocking(self._process.stdin.fileno(), False)
+
+
+async def _run(live: LiveCourse, ledger: Ledger) -> None:
+    name, url = (
+        os.environ["JUPYTERHUB_SERVICE_NAME"],
+        urlsplit(os.environ["JUPYTERHUB_SERVICE_URL"]),
+    )
+    prefix = os.environ.get("JUPYTERHUB_SERVICE_PREFIX", f"/services/{name}/")
+    access = {"access:services", f"access:services!service={name}"}
+    auth = HubAuth(access_scopes=access, cache_max_age=IDENTITY_SECONDS)
+    live.current().gradebook.assignments()  # a damaged one shows now, not at the first receipt
+    grader = _GradingProcess(live.root)
+    service = Service(name, auth, live, ledger, grader.wake)
+    server = HTTPServer(
+        application(service, re.escape(prefix)),
+        max_body_size=SMALL_BODY,
+        body_timeout=UPLOAD_SECONDS,
+    )
+    server.listen(url.port or 80, url.hostname, backlog=1024)
+    log.info("Serving %s at %s", live.root, url.geturl())
+    stopping = asyncio.Event()
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(stop, stopping.set)
+    while not stopping.is_set():
+        grader.revive()
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(stopping.wait(), 1)
+    server.stop()
+    grader.stop()
+
+
+def _require_owner(folder: Path) -> None:
+    """As root, it would run the course's code with root's rights and lock its owner out."""
+    private = folder / PRIVATE_FOLDER
+    owner = (private if os.access(private, os.F_OK) else folder).stat().st_uid
+    if owner != os.geteuid():
+        raise BetahatError(
+            f"The service must run as the account that owns {folder} (user id {owner}), not as "
+            f'user id {os.geteuid()}. Set "user" in its entry in c.JupyterHub.services.'
+        )

@@ -1,0 +1,151 @@
+"""Grades one student's new attempts, and puts the one that counts in submitted/."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from betahat.course.course import Course
+from betahat.course.disk import digest
+from betahat.course.grader import Assessment, Grader
+from betahat.course.records import Graded
+from betahat.course.scheme import Scheme
+from betahat.course.standing import OwnStanding, record_lateness
+from betahat.course.submissions import Submission, file_attempts, keep_aside
+from betahat.hub.archives import unpacked
+from betahat.hub.ledger import Attempt, History, Ledger
+from betahat.lms.people import Person
+from betahat.results import StudentResult
+
+MOST_STARTS = 5
+GAVE_UP = "Grading stopped each time it reached this submission. Your instructor can grade it."
+
+
+@dataclass(frozen=True)
+class Outcome:
+    student: str
+    seen: int  # attempts; more may have come in since
+    counting: Attempt
+    submission: Submission | None  # that attempt's, if it has to be filed
+    assessment: Assessment | None
+
+
+@dataclass(frozen=True)
+class Settler:
+    """For one assignment. `mark` runs in many threads, and `file` is the one writer."""
+
+    course: Course
+    ledger: Ledger
+    name: str
+    scheme: Scheme
+    grader: Grader
+
+    def mark(self, student: str) -> Outcome:
+        with self.ledger.changing(self.name, student) as history:
+            history.starts += 1
+        by_best = self.course.settings.policy(self.name).counts == "best"
+        marked: dict[str, Graded] = {}
+        fresh: dict[str, tuple[Submission, Assessment]] = {}
+        for number, attempt in enumerate(history.attempts):
+            known = self.ledger.marked.get(self.name, attempt.receipt)
+            stale = known and known.mark_fingerprint != self.scheme.mark_fingerprint(student)
+            if known is None or number >= history.settled or (by_best and stale):
+                fresh[attempt.receipt] = self._assess(student, attempt, history)
+                known = fresh[attempt.receipt][1].graded
+            marked[attempt.receipt] = known
+        counting = self._best(student, history, marked) if by_best else history.attempts[-1]
+        for receipt in fresh.keys() - {counting.receipt, history.counting}:
+            keep_aside(self.course, self.name, student, fresh[receipt][0])
+        seen = len(history.attempts)
+        if (
+            counting.receipt == history.counting
+            and history.attempts.index(counting) < history.settled
+        ):
+            return Outcome(student, seen, counting, None, None)  # the instructor may have mended it
+        chosen = fresh.get(counting.receipt) or self._assess(student, counting, history)
+        return Outcome(student, seen, counting, *chosen)
+
+    def file(self, outcomes: Sequence[Outcome]) -> None:
+        """Under the assignment's lock. The ledger goes last, so after a kill it is all redone."""
+        course, name = self.course, self.name
+        assessments = []
+        for outcome in outcomes:
+            if outcome.submission and outcome.assessment:
+                if _file(course, name, outcome.student, outcome.submission):
+                    assessments.append(outcome.assessment)
+                else:
+                    assessments.append(self.grader.assess(outcome.student))
+        if assessments:
+            self.grader.save(assessments)
+            record_lateness(course, name, [a.graded.result.id for a in assessments])
+        for outcome in outcomes:
+            basis = basis_of(course, name, outcome.student)
+            with self.ledger.changing(name, outcome.student) as history:
+                history.settled, history.counting = outcome.seen, outcome.counting.receipt
+                history.basis, history.starts = basis, 0
+
+    def _assess(
+        self, student: str, attempt: Attempt, history: History
+    ) -> tuple[Submission, Assessment]:
+        submission = unpacked(self.course, self.ledger, attempt)
+        if history.starts > MOST_STARTS:  # it must not take the grader down for ever
+            result = StudentResult(
+                id=student,
+                status="needs_attention",
+                max_score=self.scheme.max_score,
+                notes=[GAVE_UP],
+                submitted_at=attempt.at,
+            )
+            assessment = Assessment(Graded(result=result, content=submission.content), "ran")
+        else:
+            assessment = self.grader.assess(student, submission, force=True)
+        notebooks = {
+            file.removesuffix(".ipynb"): json.loads(content)
+            for file, content in assessment.files.items()
+            if file.endswith(".ipynb")
+        }
+        self.ledger.keep_notebooks(attempt.receipt, notebooks)
+        self.ledger.marked.put(self.name, {attempt.receipt: assessment.graded})
+        return submission, assessment
+
+    def _best(self, student: str, history: History, marked: Mapping[str, Graded]) -> Attempt:
+        standing = OwnStanding(self.course, self.name, student)
+
+        def worth(attempt: Attempt) -> float:
+            result = marked[attempt.receipt].result.model_copy(deep=True)
+            for question in result.questions:
+                if (
+                    question.score is None
+                ):  # or an attempt that leaves written answers out could win
+                    question.score = question.max_score
+            standing.add_lateness(result, attempt.at)
+            return -1.0 if result.score is None else result.score
+
+        return max(reversed(history.attempts), key=worth)
+
+
+def basis_of(course: Course, name: str, student: str) -> str:
+    """Changes when another of the same attempts might be the one that counts."""
+    policy = course.settings.policy(name)
+    if policy.counts == "last":
+        return "last"
+    graded, due = course.store.graded.get(name, student), OwnStanding(course, name, student).due
+    marks = graded and graded.mark_fingerprint
+    return digest({}, marks, due, policy.grace_minutes, policy.penalty_per_day)
+
+
+def file_ungraded(course: Course, ledger: Ledger, name: str, student: str) -> None:
+    """While grading is impossible, work still shows in submitted/ and not as missing."""
+    by_best = course.settings.policy(name).counts == "best"
+    with course.locked(name):
+        if not (by_best and course.folder("submitted", name, student).exists()):
+            latest = ledger.history(name, student).attempts[-1]
+            _file(course, name, student, unpacked(course, ledger, latest))
+
+
+def _file(course: Course, name: str, student: str, submission: Submission) -> bool:
+    """Whether submitted/ was written. It is not if it holds the same work from earlier."""
+    if student not in course.people([student]):
+        course.enrol([Person(id=student)])
+    by_best = course.settings.policy(name).counts == "best"
+    filed = file_attempts(course, name, student, [submission], even_if_older=by_best)
+    return filed in ("new", "replaced")

@@ -1,0 +1,5 @@
+"""nbgrader exchange classes that talk to betahat's JupyterHub service. No solutions are here."""
+
+
+def _jupyter_server_extension_points() -> list[dict[str, str]]:
+    return [{"module": "betahat_exchange.panel"}]

@@ -1,0 +1,79 @@
+"""Makes Assignment List show receipts, and say why something failed.
+
+By itself it drops the failure of a fetch, shows a refused submission as a traceback, and blames
+a missing exchange folder for everything else.
+"""
+
+from typing import Any
+
+from nbgrader.coursedir import CourseDirectory
+from nbgrader.exchange import ExchangeError, ExchangeFactory
+from nbgrader.server_extensions.assignment_list.handlers import AssignmentList
+from tornado.ioloop import IOLoop
+
+from betahat_exchange.client import HubExchange
+
+MANAGER = "assignment_list_manager"
+Reply = dict[str, Any]
+
+
+class Panel(AssignmentList):
+    _failure: Reply | None = None
+
+    def fetch_assignment(self, course_id: str, assignment_id: str) -> Reply:
+        return self._fetch("FetchAssignment", assignment_id, course_id, assignment_id)
+
+    def fetch_feedback(self, course_id: str, assignment_id: str) -> Reply:
+        return self._fetch("FetchFeedback", "The feedback", course_id, assignment_id)
+
+    def submit_assignment(self, course_id: str, assignment_id: str) -> Reply:
+        return self._run("Submit", course_id, assignment_id)
+
+    def list_assignments(self, course_id: str | None = None) -> Reply:
+        """nbgrader answers a fetch with this list, so that is where its failure has to go."""
+        failure, self._failure = self._failure, None
+        if failure:
+            return failure
+        reply = super().list_assignments(course_id)
+        if not reply["success"]:
+            cause = self._run("List", course_id or "", "", cached=True)
+            return reply if cause["success"] else cause
+        for assignment in reply["value"]:
+            for submission in assignment.get("submissions", []):
+                if remarks := submission.get("remarks"):  # the time is all the text that it shows
+                    moment = f"{submission['timestamp'][:19]} UTC"
+                    submission["timestamp"] = " · ".join([moment, *remarks])
+        return reply
+
+    def _fetch(self, step: str, what: str, course_id: str, assignment_id: str) -> Reply:
+        reply = self._run(step, course_id, assignment_id)
+        if not reply["success"]:
+            advice = "Your files are unchanged. Press the refresh button above to try again."
+            self._failure = reply | {"value": f"{what} was not fetched. {reply['value']}\n{advice}"}
+        return reply
+
+    def _run(self, step: str, course_id: str, assignment_id: str, **options: Any) -> Reply:
+        # Errors stay inside the block: nbgrader would not change back to the server's folder.
+        with self.get_assignment_dir_config():
+            try:
+                config = self.load_config()
+                config.CourseDirectory.course_id = course_id
+                config.CourseDirectory.assignment_id = assignment_id
+                make = getattr(ExchangeFactory(config=config), step)
+                make(coursedir=CourseDirectory(config=config), config=config, **options).start()
+            except Exception as error:
+                expected = isinstance(error, ExchangeError)
+                if not expected:
+                    self.log.exception("%s failed", step)
+                return {"success": False, "value": str(error) if expected else repr(error)}
+        return {"success": True}
+
+
+def _load_jupyter_server_extension(server: Any) -> None:
+    def replace_manager() -> None:
+        stock = server.web_app.settings.get(MANAGER)
+        if stock and issubclass(ExchangeFactory(config=stock.load_config()).submit, HubExchange):
+            panel = server.web_app.settings[MANAGER] = Panel(parent=server)
+            panel.root_dir = stock.root_dir
+
+    IOLoop.current().add_callback(replace_manager)  # once nbgrader's extension has loaded too

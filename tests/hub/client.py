@@ -1,0 +1,65 @@
+"""A user of the service, at the level of its routes."""
+
+import json
+from dataclasses import dataclass
+from io import BytesIO
+from zipfile import ZipFile
+
+import requests
+from bs4 import BeautifulSoup
+
+from betahat.course.disk import zipped
+from tests.hub.processes import wait_for
+
+
+@dataclass
+class Client:
+    url: str
+    name: str
+    token: str
+
+    def call(self, method, route, headers=None, **options):
+        headers = {"Authorization": f"token {self.token}"} | (headers or {})
+        return requests.request(method, f"{self.url}/v1/{route}", headers=headers, **options)
+
+    def ok(self, method, route, **options):
+        response = self.call(method, route, **options)
+        assert response.ok, response.text
+        return response
+
+    def fetch(self, assignment):
+        archive = ZipFile(BytesIO(self.ok("GET", f"assignments/{assignment}").content))
+        return {name: archive.read(name) for name in archive.namelist()}
+
+    def send(self, assignment, files, **options):
+        return self.call(
+            "POST", f"assignments/{assignment}/attempts", data=zipped(files), **options
+        )
+
+    def submit(self, assignment, files, **options):
+        response = self.send(assignment, files, **options)
+        assert response.status_code == 201, response.text
+        return response.json()
+
+    def attempts(self):
+        return self.ok("GET", "attempts").json()["attempts"]
+
+    def feedback(self, assignment, receipt):
+        return self.call("GET", f"assignments/{assignment}/attempts/{receipt['receipt']}/feedback")
+
+    def page(self, assignment, receipt):
+        """The words on the page, once there is one."""
+        html = wait_for(lambda: self.feedback(assignment, receipt), pause=0.25).text
+        return " ".join(BeautifulSoup(html, "html.parser").main.get_text(" ").split())
+
+    def drain(self, assignment):
+        route = f"class/assignments/{assignment}/progress"
+        wait_for(lambda: self.ok("GET", route).json()["waiting"] == 0, seconds=600)
+
+
+def refusal(response):
+    return f"{response.status_code} {response.json()['message']}"
+
+
+def notebook_file(name, notebook):
+    return {f"{name}.ipynb": json.dumps(notebook).encode()}
