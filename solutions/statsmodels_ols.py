@@ -235,7 +235,7 @@ se_beta1.route(lambda s_e, x, y: s_e / np.sqrt(LineFit(x, y).sxx))
 slope_questions.name_se_beta1_mistakes(sheet)
 
 
-@sheet.question(points=1, kind=Interval(), allow_typed=True)
+@sheet.question(points=1, kind=Interval(), tolerance=SMALL, allow_typed=True)
 def slope_ci(beta1_hat: float, x: Array, y: Array) -> tuple[float, float]:
     return fit_behind(beta1_hat, x, y).slope_interval(LEVEL)
 

@@ -63,7 +63,7 @@ class Tolerance:
     def statement(self) -> str:
         bounds = [f"right to {self.figures} significant figures"]
         if self.decimals is not None:
-            bounds.append(f"rounded to {self.decimals} decimal places unless that gives 0")
+            bounds[0] += f" (or {self.decimals} decimal places, unless that gives 0)"
         if self.absolute:
             bounds.append(f"within {self.absolute:g}")
         if self.relative:
