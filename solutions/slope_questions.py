@@ -43,6 +43,11 @@ def ask_se_beta1(sheet: Assignment, *, by_hand: bool) -> None:
 
     divides_by_sd_of_x.route(lambda se_beta1, n: se_beta1 * np.sqrt(n))
 
+    @sheet.screen
+    def dividing_by_sd_of_x_shows(x: Array) -> bool:
+        # Rounded data can have an sd of exactly 1, which screening would take for algebra.
+        return not np.isclose([x.std(), x.std(ddof=1)], 1).any()
+
     @se_beta1.mistake(credit=0.5)
     def s_e_not_squared(s_e: float, Sxx: float) -> float:
         """Your square root covers s_e as well. Under the root it would have to be s_e²."""
