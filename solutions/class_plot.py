@@ -1,4 +1,4 @@
-"""The picture for the class report: the class as one big simulation of the sampling distribution."""
+"""For the class report: the class as one big simulation of the sampling distribution."""
 
 from collections.abc import Sequence
 from typing import Any

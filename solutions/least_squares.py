@@ -329,6 +329,7 @@ def sse(residuals: Array) -> float:
     return np.sum(residuals**2)
 
 
+sse.route(lambda x, y, beta0_hat, beta1_hat: np.sum((y - beta0_hat - beta1_hat * x) ** 2))
 sse.route(lambda y, y_bar, beta1_hat, Sxy: np.sum((y - y_bar) ** 2) - beta1_hat * Sxy)
 sse.route(lambda y, y_bar, beta1_hat, Sxx: np.sum((y - y_bar) ** 2) - beta1_hat**2 * Sxx)
 sse.route(lambda y, y_bar, y_hat: np.sum((y - y_bar) ** 2) - np.sum((y_hat - y_bar) ** 2))
@@ -468,6 +469,8 @@ def r2(ss_reg: float, sst: float) -> float:
 
 r2.route(lambda sse, sst: 1 - sse / sst)
 r2.route(lambda Sxy, Sxx, sst: Sxy**2 / (Sxx * sst))
+r2.route(lambda beta1_hat, x, y: (beta1_hat * np.std(x) / np.std(y)) ** 2)
+r2.route(lambda y, y_hat: LineFit(y_hat, y).r2)
 r2.route(lambda ss_reg, sse: ss_reg / (ss_reg + sse))
 
 

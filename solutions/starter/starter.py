@@ -27,7 +27,7 @@ def draw(rng: np.random.Generator, story_rng: np.random.Generator) -> Dataset:
 # The function's name is the student's variable, and the id of its cell in the notebook.
 @lesson.question(points=1)
 def x_bar(x: Array) -> float:
-    return np.mean(x)
+    return x.mean()
 
 
 # A parameter that names an earlier question lets a slip there follow through.

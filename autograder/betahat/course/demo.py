@@ -24,7 +24,7 @@ _DEMO_MARK = f"{PRIVATE_FOLDER}/demo"
 
 
 def simulated_course(root: Path) -> Course:
-    """Running the demo again in its own folder is fine. A real course gets no simulated students."""
+    """The demo may run again in its own folder, but never in a real course."""
     if root.is_dir() and any(root.iterdir()) and not (root / _DEMO_MARK).exists():
         raise BetahatError(f"{root} is not empty. Give the demo a new folder.")
     create_course(root)

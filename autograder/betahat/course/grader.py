@@ -19,9 +19,9 @@ from betahat.runner import Runner, RunnerError, SandboxUnavailable
 
 Effort = Literal["ran", "marked", "unchanged"]
 NO_SANDBOX = (
-    "Students' code was not run, because it cannot be confined here. {} You can grade on Linux 5.13 "
-    "or later (WSL 2 and most containers will do) or on a JupyterHub, or add --no-sandbox to let "
-    "students' code read and change everything that you can."
+    "Students' code was not run, because it cannot be confined here. {} You can grade on Linux "
+    "5.13 or later (WSL 2 and most containers will do) or on a JupyterHub, or add --no-sandbox to "
+    "let students' code read and change everything that you can."
 )
 MARKED_BEFORE = "Manual marks were given before this submission came in. Look at them again."
 
@@ -99,7 +99,7 @@ class Grader:
         return Assessment(graded, "ran", before)
 
     def save(self, assessments: Sequence[Assessment]) -> None:
-        """The record goes last and says "done", so a run that is killed is simply taken up again."""
+        """The record goes last and says "done", so a killed run is simply taken up again."""
         course, name = self._course, self._name
         changed = {a.graded.result.id: a for a in assessments if a.effort != "unchanged"}
         if not changed:

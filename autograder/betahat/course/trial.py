@@ -104,7 +104,7 @@ class Trial:
         self, own: dict[tuple[str, int], Reading]
     ) -> tuple[dict[tuple[str, int], Reading], dict[tuple[str, int], Reading]]:
         def before(question: Question, at: int) -> Reading:
-            reading = own[question.name, at]
+            reading = own.get((question.name, at))
             return reading if reading and "numbers" in reading else None
 
         def nudging(question: Question, at: int) -> str:

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ SPREAD = 0.5
 CHANCE_OF_ONE_NUMBER = 1e-4
 CHANCE_OF_SEVERAL = 1e-2
 MAX_DIGITS = 9
+MAX_DENOMINATOR = 10_000
 
 
 class ClassIndex:
@@ -40,11 +42,13 @@ class ClassIndex:
                 reach = _half_unit_typed(number) * (1 + 1e-6)
                 first, last = np.searchsorted(numbers, [number - reach, number + reach])
                 for classmate in students[first:last]:
-                    fits[classmate][name] = 2 * reach / (SPREAD * abs(number))
+                    fits[classmate][name] = max(2 * reach, _grid(number)) / (SPREAD * abs(number))
+        fits.pop(student, None)
+        most = max(map(len, fits.values()), default=0)
         return [
             f"Typed numbers fit the data of {classmate}: {', '.join(chances)}."
             for classmate, chances in sorted(fits.items())
-            if classmate != student and self._beyond_luck(list(chances.values()), len(typed))
+            if len(chances) == most and self._beyond_luck(list(chances.values()), len(typed))
         ]
 
     def _beyond_luck(self, chances: list[float], typed: int) -> bool:
@@ -56,3 +60,9 @@ def _half_unit_typed(number: float) -> float:
     """Half a unit of the last digit given, taking at least three digits to be meant."""
     typed = Decimal(f"{number:.{MAX_DIGITS}g}").normalize()
     return float(0.5 * 10.0 ** (typed.adjusted() - max(3, len(typed.as_tuple().digits)) + 1))
+
+
+def _grid(number: float) -> float:
+    """A mean of rounded data has many digits, yet it can take only a few values."""
+    simple = Fraction(number).limit_denominator(MAX_DENOMINATOR)
+    return 1 / simple.denominator if math.isclose(simple, number, rel_tol=1e-11) else 0.0

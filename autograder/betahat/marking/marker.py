@@ -11,7 +11,9 @@ from betahat.questions.key import Key
 from betahat.questions.question import Mistake, Question
 from betahat.results import Verdict
 
-EXACTLY = 1e-3  # as a fraction of the tolerance
+# As fractions of the tolerance.
+EXACTLY = 1e-3
+CLOSELY = 0.05
 
 
 @dataclass(frozen=True)
@@ -44,13 +46,23 @@ class Marker:
         return self._explain(question, value) or Judgement("wrong", value=value)
 
     def record(self, question: Question, judgement: Judgement) -> None:
-        if judgement.value is not None:
-            is_right = judgement.verdict == "correct"
-            slips = judgement.follows if judgement.verdict == "follow_through" else {question.name}
-            self._workings.record(question, judgement.value, frozenset(() if is_right else slips))
+        value, verdict = judgement.value, judgement.verdict
+        if verdict == "correct":
+            self._workings.record(question, value, frozenset())
+        elif value is not None and self._can_be_followed(question, judgement):
+            own_slip = frozenset({question.name})
+            slips = judgement.follows if verdict == "follow_through" else own_slip
+            self._workings.record(question, value, slips)
         for mistake in question.mistakes:
             if mistake.name == judgement.mistake:
                 self._mistakes_made[id(mistake.origin)] = question.name
+
+    def _can_be_followed(self, question: Question, judgement: Judgement) -> bool:
+        # A sum that cancels leaves rounding dust such as 3e-27, and right work on that still shows.
+        explained = judgement.verdict in ("mistake", "follow_through")
+        if explained and isinstance(judgement.value, float):
+            return judgement.value != 0
+        return not question.kind.degenerate(judgement.value, self._key.right[question.name])
 
     def _explain(self, question: Question, value: Any) -> Judgement | None:
         workings = self._workings
@@ -61,21 +73,19 @@ class Marker:
             found = (c for c in candidates if kind.matches(value, c.value, tolerance, slack))
             return min(found, key=lambda candidate: len(candidate.slips), default=None)
 
-        if found := match([right]):
+        if found := match([right]) or match(workings.direct(question)):
             return _right_method(question, value, found)
-        direct = list(workings.direct(question))
-        if found := match(direct, EXACTLY):
-            return _right_method(question, value, found)
-        methods = direct + list(workings.indirect(question, question.formulas))
+        methods = list(workings.indirect(question, question.formulas))
         mistakes = [(m, list(workings.indirect(question, m.formulas))) for m in question.mistakes]
         # An explanation that fits to the last digit beats one that fits by the tolerance.
+        far_fetched = _slack_for_guesses(value)
         for slack in (EXACTLY, 1.0):
-            if found := match(methods, slack):
+            if found := match(methods, min(slack, far_fetched)):
                 return _right_method(question, value, found)
             for mistake, candidates in mistakes:
                 if found := match(candidates, slack):
                     return self._named(question, value, mistake, found)
-        if found := match(workings.rounded(question)):
+        if found := match(workings.rounded(question), far_fetched):
             return _right_method(question, value, found)
         for candidate in [right, *methods]:
             if flaw := question.kind.flaw(value, candidate.value, question.tolerance):
@@ -93,6 +103,12 @@ class Marker:
                 "follow_through", question.follow_through, message, value, frozenset({earlier})
             )
         return Judgement("mistake", mistake.credit, mistake.hint, value, found.slips, mistake.name)
+
+
+def _slack_for_guesses(value: Any) -> float:
+    """One number can fit one of many guessed workings by luck. Unrounded, it must fit closely."""
+    unrounded = isinstance(value, float) and value != float(f"{value:.6g}")
+    return CLOSELY if unrounded else 1.0
 
 
 def _right_method(question: Question, value: Any, found: Candidate) -> Judgement:

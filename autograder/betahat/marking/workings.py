@@ -1,5 +1,6 @@
 """Every value that a right method could give, from the data and the student's own answers."""
 
+import heapq
 import itertools
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -11,9 +12,9 @@ from betahat.questions.key import Key
 from betahat.questions.question import Formula, Question
 
 # Each extra candidate is one more chance for a wrong answer to match by luck.
-MAX_INPUTS = 8
-MAX_COMBINATIONS = 128
-IDENTICAL = 1e-6  # as a fraction of the tolerance
+MAX_INPUTS = 12
+MAX_COMBINATIONS = 24
+NEGLIGIBLE = 1e-4  # as a fraction of the tolerance
 
 ROUNDINGS: tuple[Callable[[float], float], ...] = (
     lambda number: float(f"{number:.3g}"),
@@ -26,6 +27,7 @@ ROUNDINGS: tuple[Callable[[float], float], ...] = (
 class Candidate:
     value: Any
     slips: frozenset[str] = frozenset()  # the wrong answers of the student's that it rests on
+    detours: int = 0  # how many of their earlier answers it passes over; fewer is likelier
 
 
 class Workings:
@@ -36,10 +38,8 @@ class Workings:
 
     def record(self, question: Question, value: Any, slips: frozenset[str]) -> None:
         """Let later answers follow from this one."""
-        right = self._key.right[question.name]
-        if not slips or not question.kind.degenerate(value, right):
-            self._own[question.name] = Candidate(value, slips)
-            self._inputs.pop(question.name, None)
+        self._own[question.name] = Candidate(value, slips)
+        self._inputs.pop(question.name, None)
 
     def direct(self, question: Question) -> Iterator[Candidate]:
         """Each route, on the student's own answers as they stand."""
@@ -67,16 +67,19 @@ class Workings:
     def _ways_to(self, name: str) -> list[Candidate]:
         if name not in self._inputs:
             question = self._key.assignment.questions[name]
-            afresh = self.indirect(question, question.formulas)
-            found = [self._stated(name), Candidate(self._key.right[name]), *afresh]
-            kept: list[Candidate] = []
-            # Values that differ by a slip come first; those that differ by rounding fill up.
-            for slack in (1.0, IDENTICAL):
-                for candidate in found:
-                    if len(kept) < MAX_INPUTS and not any(
-                        _resembles(question, candidate, other, slack) for other in kept
-                    ):
-                        kept.append(candidate)
+            kind, tolerance = question.kind, question.tolerance
+            afresh = [
+                Candidate(candidate.value, candidate.slips, candidate.detours + 1)
+                for candidate in self.indirect(question, question.formulas)
+            ]
+            from_the_data = Candidate(self._key.right[name], detours=1)
+            kept = [self._stated(name)]
+            for candidate in sorted([from_the_data, *afresh], key=_detours):
+                if len(kept) < MAX_INPUTS and not any(
+                    kind.resembles(candidate.value, other.value, tolerance, NEGLIGIBLE)
+                    for other in kept
+                ):
+                    kept.append(candidate)
             self._inputs[name] = kept
         return self._inputs[name]
 
@@ -90,7 +93,8 @@ class Workings:
         for formula in formulas:
             earlier = [name for name in formula.parameters if name in self._key.right]
             combinations = itertools.product(*map(ways_to, earlier))
-            for combination in itertools.islice(combinations, MAX_COMBINATIONS):
+            likeliest = heapq.nsmallest(MAX_COMBINATIONS, combinations, lambda c: _detours(*c))
+            for combination in likeliest:
                 inputs = self._key.inputs | {
                     name: questions[name].kind.as_input(candidate.value)
                     for name, candidate in zip(earlier, combination, strict=True)
@@ -103,11 +107,11 @@ class Workings:
                     # A formula need not cope with every wrong value. On right values it must.
                     self._key.expected(question, formula)
                     continue
-                if value is not None:
-                    yield Candidate(value, frozenset().union(*(c.slips for c in combination)))
+                slips = frozenset[str]().union(*(c.slips for c in combination))
+                excuses_any_zero = slips and isinstance(value, float) and value == 0
+                if value is not None and not excuses_any_zero:
+                    yield Candidate(value, slips, _detours(*combination))
 
 
-def _resembles(question: Question, one: Candidate, other: Candidate, slack: float) -> bool:
-    return one is other or question.kind.resembles(
-        one.value, other.value, question.tolerance, slack
-    )
+def _detours(*candidates: Candidate) -> int:
+    return sum(candidate.detours for candidate in candidates)

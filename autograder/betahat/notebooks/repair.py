@@ -92,9 +92,10 @@ def _lost_metadata(piece: Piece) -> bool:
     if not (piece.slot and piece.slot.name and piece.cell):
         return False
     # The checksum of a test differs from the reference's, which covers the hidden tests too.
-    ignored = {"checksum": ""}
+    # Points may have been changed since the release.
+    ignored = {"checksum": "", "points": ""}
     if piece.slot.role == "locked":  # the handout's last check() is made a test, for Validate
-        ignored |= {"grade": "", "points": ""}
+        ignored |= {"grade": ""}
     theirs = as_dict(piece.cell["metadata"].get("nbgrader")) | ignored
     return theirs != piece.slot.cell["metadata"]["nbgrader"] | ignored
 

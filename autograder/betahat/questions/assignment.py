@@ -43,7 +43,7 @@ class Assignment:
         return [question for question in self.questions.values() if not question.written]
 
     def data(self, body: Body) -> Body:
-        """Decorate the function that returns a Dataset. Its parameters may be `rng` and `story_rng`.
+        """Decorate the function that makes a Dataset from `rng`, `story_rng` or both.
 
         `story_rng` repeats its stream for a student's hidden data and through screening, so draw
         from it all that a student may fairly type: the story, the number of rows, given values.

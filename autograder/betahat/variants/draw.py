@@ -13,7 +13,8 @@ from betahat.questions.key import Key
 from betahat.variants.screening import equal, near, objection
 from betahat.variants.seeds import stream
 
-MAX_DRAWS = 400
+MAX_STORIES = 5
+MAX_DRAWS = 300
 MAX_REAL_DRAWS = 20
 DRAWS_TO_SPOT_A_CONSTANT = 3
 
@@ -26,9 +27,18 @@ class Variant:
 
 def draw_variant(assignment: Assignment, course_key: bytes, *labels: str | int) -> Variant:
     """The same key and labels give the same variant, whoever else is in the class."""
-    own = _screened(_draws(assignment, course_key, labels, "own"))
-    hidden = _unlike(own, _draws(assignment, course_key, labels, "hidden"))
-    return Variant(own.dataset, hidden.dataset)
+    objections: Counter[str] = Counter()
+    # One story in thousands may leave no room to pass screening; that must not stop a release.
+    for story in range(MAX_STORIES):
+        seeds = (*labels, story)
+        if own := _screened(_draws(assignment, course_key, seeds, "own"), objections):
+            hidden = _unlike(own, _draws(assignment, course_key, seeds, "hidden"))
+            return Variant(own.dataset, hidden.dataset)
+    reason, count = objections.most_common(1)[0]
+    raise AuthorError(
+        f"{reason} in {count} of {objections.total()} draws, and none passed screening. Draw fewer "
+        "rows or more scatter, tighten the tolerance, or drop the mistake."
+    )
 
 
 def _draws(
@@ -55,18 +65,13 @@ def _draws(
         yield Key(assignment, dataset)
 
 
-def _screened(draws: Iterator[Key]) -> Key:
-    objections: Counter[str] = Counter()
+def _screened(draws: Iterator[Key], objections: Counter[str]) -> Key | None:
     for count, key in enumerate(draws, start=1):
         reason = objection(key)
         if reason is None or (key.dataset.real and count == MAX_REAL_DRAWS):
             return key
         objections[reason] += 1
-    reason, count = objections.most_common(1)[0]
-    raise AuthorError(
-        f"{reason} in {count} of {MAX_DRAWS} draws, and none passed screening. Draw fewer rows "
-        "or more scatter, tighten the tolerance, or drop the mistake."
-    )
+    return None
 
 
 def _unlike(own: Key, draws: Iterator[Key]) -> Key:
@@ -99,7 +104,7 @@ def _require_same_frame(own: Key, hidden: Dataset) -> None:
 
 
 def _disturbed(dataset: Dataset, rng: np.random.Generator) -> Dataset:
-    """Real data cannot be drawn again, so its hidden twin is the same data, stretched and shaken."""
+    """Real data cannot be drawn again, so its hidden twin is itself, stretched and shaken."""
     data = dataset.data.copy()
     for column in data.select_dtypes("number"):
         values = data[column].to_numpy(dtype=float)

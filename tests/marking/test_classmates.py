@@ -1,0 +1,76 @@
+import random
+
+import pytest
+
+from betahat.marking.classmates import ClassIndex
+from betahat.marking.evidence import Answer, Attempt, Evidence
+from betahat.marking.sheet import mark_sheet
+from betahat.questions.key import Key
+from betahat.variants.draw import draw_variant
+from solutions.least_squares import fit
+from tests.solutions.least_squares_answers import MISTAKES, TAUGHT
+from tests.solutions.students import namespace_for, reading
+
+CLASS = 1000
+# This one gives a slope of zero, after which no answer depends on the data.
+SLIPS = [slip for slip in MISTAKES if slip[1] != "product_of_the_totals"]
+
+
+@pytest.fixture(scope="module")
+def keys():
+    variants = [draw_variant(fit, b"class", number) for number in range(CLASS)]
+    return [(Key(fit, variant.own), Key(fit, variant.hidden)) for variant in variants]
+
+
+@pytest.fixture(scope="module")
+def index(keys):
+    return ClassIndex((f"s{number}", own.right) for number, (own, _) in enumerate(keys))
+
+
+def readings(key, answers):
+    namespace = namespace_for(key)
+    return {name: reading(key, name, code, namespace) for name, code in answers.items()}
+
+
+def sheet(keys, own, hidden):
+    answers = {name: Answer(attempts=[Attempt(own=own[name], hidden=hidden[name])]) for name in own}
+    return mark_sheet(keys[0], Evidence(answers=answers), keys[1])
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("types_results_in", [False, True])
+def test_no_honest_student_in_a_thousand_is_flagged(keys, index, types_results_in):
+    """They slip and round. The hard case worked on a calculator and typed their own slips in."""
+    rng = random.Random(5)
+    for number, (own_key, hidden_key) in enumerate(keys):
+        answers = TAUGHT | {name: code for name, _, code in rng.sample(SLIPS, rng.randrange(4))}
+        if number % 2:
+            answers |= {
+                n: f"three_figures({answers[n]})" for n in ("x_bar", "beta1_hat", "s_e", "r2")
+            }
+        own = readings(own_key, answers)
+        marked = sheet(
+            keys[number], own, own if types_results_in else readings(hidden_key, answers)
+        )
+        assert index.flags(f"s{number}", marked.stray_numbers) == []
+        assert types_results_in or [q for q in marked.questions if q.verdict == "typed"] == [], (
+            answers
+        )
+
+
+@pytest.mark.parametrize("figures", [3, 12])
+def test_a_copier_is_matched_with_the_one_classmate(keys, index, figures):
+    for number in range(50):
+        theirs = keys[number + 500][0].right
+        typed = {n: f"{v:.{figures}g}" for n, v in theirs.items() if isinstance(v, float)}
+        own = readings(keys[number][0], typed)
+        (flag,) = index.flags(f"s{number}", sheet(keys[number], own, own).stray_numbers)
+        assert f"data of s{number + 500}:" in flag
+
+
+def test_one_number_is_evidence_only_with_many_digits(keys, index):
+    slope = keys[7][0].right["beta1_hat"]
+    assert index.flags("s1", {"beta1_hat": float(f"{slope:.3g}")}) == []
+    assert "s7" in index.flags("s1", {"beta1_hat": slope})[0]
+    assert index.flags("s1", {"x_bar": keys[7][0].right["x_bar"]}) == []
+    assert index.flags("s7", {"beta1_hat": slope}) == []

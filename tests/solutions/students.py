@@ -1,0 +1,58 @@
+"""Simulated students: their code is run here and marked by the real marking function."""
+
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import statsmodels.api as sm
+import statsmodels.formula.api as smf
+from scipy import stats
+
+from betahat.answers.capture import take_reading
+from betahat.marking.evidence import Answer, Attempt, Evidence
+from betahat.marking.sheet import mark_sheet
+from betahat.questions.key import Key
+from betahat.variants.draw import draw_variant
+
+
+def drawn_key(assignment, number):
+    return Key(assignment, draw_variant(assignment, b"tests", number).own)
+
+
+def three_figures(value):
+    if np.ndim(value):
+        return np.array([three_figures(entry) for entry in value])
+    return float(f"{value:.3g}")
+
+
+def namespace_for(key):
+    inputs = key.dataset.inputs()
+    return {
+        **{"np": np, "pd": pd, "stats": stats, "sm": sm, "smf": smf},
+        "three_figures": three_figures,
+        **{name: inputs[name] for name in ("data", "x", "y", "n")},
+        **key.dataset.given,
+    }
+
+
+@cache
+def _compiled(expression):
+    return compile(expression, "<answer>", "eval")
+
+
+def reading(key, name, expression, namespace):
+    """Set the student's variable from an expression, and read it as the grader would."""
+    namespace[name] = eval(_compiled(expression), namespace)
+    return take_reading(namespace[name], key.assignment.questions[name].kind.recipe())
+
+
+def marked(key, answers):
+    """The results, by question, of a sheet of {question: expression} worked in order."""
+    namespace = namespace_for(key)
+    evidence = Evidence(
+        answers={
+            name: Answer(attempts=[Attempt(own=reading(key, name, expression, namespace))])
+            for name, expression in answers.items()
+        }
+    )
+    return {q.name: q for q in mark_sheet(key, evidence).questions if q.name in answers}
