@@ -15,7 +15,8 @@ LIBRARY_SLOPES = {
     "polyfit": "beta1_hat = np.polyfit(x, y, 1)[0]",
     "polynomial": "beta1_hat = np.polynomial.Polynomial.fit(x, y, 1).convert().coef[1]",
     "lstsq": "beta1_hat = np.linalg.lstsq(np.c_[x, x**0], y)[0][0]",
-    "standard_library": "import statistics\nbeta1_hat = statistics.linear_regression(list(x), list(y)).slope",
+    "standard_library": "import statistics\n"
+    "beta1_hat = statistics.linear_regression(list(x), list(y)).slope",
     "formula": "import statsmodels.formula.api as smf\n"
     "beta1_hat = smf.ols('y ~ x', {'x': x, 'y': y}).fit().params['x']",
     "sklearn": "from sklearn.linear_model import LinearRegression\n"
@@ -29,7 +30,8 @@ HONEST = {
         "beta1_hat": "beta1_hat = Sxy / Sxx\nassert np.isclose(beta1_hat, np.polyfit(x, y, 1)[0])"
     },
     "asserts_before": {
-        "beta1_hat": "beta1_hat = 0\nassert np.isclose(Sxy / Sxx, np.polyfit(x, y, 1)[0])\nbeta1_hat = Sxy / Sxx"
+        "beta1_hat": "beta1_hat = 0\nassert np.isclose(Sxy / Sxx, np.polyfit(x, y, 1)[0])\n"
+        "beta1_hat = Sxy / Sxx"
     },
     "normal_equations": {
         "beta1_hat": "X = np.c_[x**0, x]\nbeta1_hat = np.linalg.lstsq(X.T @ X, X.T @ y)[0][1]"

@@ -1,4 +1,4 @@
-"""Ordinary accidents, through the whole of grading. One class is graded; each test reads its part."""
+"""Ordinary accidents, through the whole of grading. One class is graded for all these tests."""
 
 import copy
 import json
