@@ -1,0 +1,146 @@
+"""Every command, by class size and by assignment. Run it on an otherwise idle machine."""
+
+import argparse
+import json
+import tempfile
+import time
+from pathlib import Path
+
+import nbformat
+from nbclient import NotebookClient
+
+from betahat.course.course import Course
+from betahat.course.disk import write_files, zipped
+from betahat.course.issue import issued_variant
+from betahat.course.lesson import Lesson
+from betahat.course.template import template_root
+from betahat.questions.key import Key
+from tests.benchmarks.timing import (
+    Timing,
+    compile_bytecode,
+    print_heading,
+    print_row,
+    simulated_work,
+    timed,
+    write_roster,
+)
+
+STUDENT = "s0001"
+TYPIST = "s0002"
+
+
+def a_term(folder, name, students):
+    """Run the commands in a course's order, and give the timing of each."""
+    root, timings = folder / "course", {}
+    folder.mkdir()
+
+    def run(label, *arguments):
+        timings[label] = timed("betahat", *arguments, cwd=root if root.exists() else folder)
+
+    write_roster(folder / "roster.csv", students)
+    run("init", "init", root)
+    run("roster import", "roster", "import", folder / "roster.csv")
+    run("roster list", "roster", "list", "--json")
+    run("verify", "verify", name)
+    run("release", "release", name)
+    question = write_download(root, name, folder)
+    run("set", "set", name, "--due", "2027-03-01 17:00", "--penalty-per-day", 10)
+    run("collect", "collect", name, folder / "download.zip")
+    run("grade", "grade", name)
+    run("grade again", "grade", name)
+    run("feedback", "feedback", name)
+    run("report", "report", name)
+    run("export json", "export", name, "--format", "json")
+    run(
+        "export canvas",
+        "export",
+        name,
+        "-f",
+        "canvas",
+        "--template",
+        folder / "canvas.csv",
+        "--include-unfinished",
+    )
+    run("status", "status")
+    run("explain", "explain", name, STUDENT)
+    run("key", "key", name, "--student", STUDENT)
+    notebook = folder / "worked" / f"{name}.ipynb"
+    run("mark", "mark", notebook, "--assignment", name, "--student", STUDENT)
+    run("extend", "extend", name, STUDENT, "--days", 2)
+    run("override", "override", name, STUDENT, question, 0, "--reason", "A benchmark.")
+    run("void", "void", name, question)
+    run("grade after void", "grade", name)
+    run("redraw", "redraw", name, STUDENT, "--force")
+    run("gradescope", "gradescope", name)
+    run("release --class-file", "release", name, "--class-file")
+    run("new", "new", "another")
+    timings["self-check, whole sheet"] = self_check(notebook)
+    return timings
+
+
+def write_download(root, name, folder):
+    """One student types in a classmate's numbers, so that grading has to search the class."""
+    files = {}
+    with Course(root) as course:
+        lesson, roster = Lesson(course, name), course.roster()
+        for student in roster:
+            work = simulated_work(lesson, student)
+            notebook = json.loads(work[f"{name}.ipynb"])
+            if student == STUDENT:
+                write_files(folder / "worked", work)
+            if student == TYPIST:
+                theirs = Key(lesson.assignment, issued_variant(lesson, STUDENT).own).shown()
+                for cell in notebook["cells"]:
+                    variable = cell["metadata"]["nbgrader"]["grade_id"]
+                    if isinstance(theirs.get(variable), float):
+                        cell["source"] = f"{variable} = {theirs[variable]}"
+            files[f"{student}/{name}.ipynb"] = json.dumps(notebook).encode()
+    (folder / "download.zip").write_bytes(zipped(files))
+    rows = [f"Student,ID,SIS Login ID,Section,{name} (1)"]
+    rows += [f"{p.name},{1000 + n},{p.id},Section 1," for n, p in enumerate(roster.values())]
+    (folder / "canvas.csv").write_text("\n".join(rows))
+    return lesson.assignment.automatic[0].name
+
+
+def self_check(path):
+    """In a real kernel, from sending `check()` to its reply."""
+    notebook = nbformat.read(path, as_version=4)
+    client = NotebookClient(
+        notebook, allow_errors=True, resources={"metadata": {"path": path.parent}}
+    )
+    with client.setup_kernel():
+        for index, cell in enumerate(notebook.cells):
+            start = time.perf_counter()
+            client.execute_cell(cell, index)
+            if cell.source.strip() == "check()":
+                timing = Timing(time.perf_counter() - start, 0)
+    return timing
+
+
+def print_table(title, terms):
+    print_heading(title, *terms)
+    for label in next(iter(terms.values())):
+        print_row(f"`{label}`", *(f"{term[label].seconds:.2f}" for term in terms.values()))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--students", type=int, nargs="+", default=[20, 200, 2000])
+    sizes = parser.parse_args().students
+    compile_bytecode()
+    names = sorted(path.name for path in (template_root() / "source").iterdir())
+    with tempfile.TemporaryDirectory() as scratch:
+        by_size = {n: a_term(Path(scratch, str(n)), "least_squares", n) for n in sizes}
+        print_table("Seconds on `least_squares`, by students", by_size)
+        print_row(
+            "`grade`, ms per submission",
+            *(f"{1000 * t['grade'].seconds / n:.0f}" for n, t in by_size.items()),
+        )
+        print_row("`grade`, peak MB", *(f"{t['grade'].peak_mb:.0f}" for t in by_size.values()))
+        others = [name for name in names if name != "least_squares"]
+        by_name = {f"`{name}`": a_term(Path(scratch, name), name, sizes[0]) for name in others}
+        print_table(f"Seconds for {sizes[0]} students", by_name)
+
+
+if __name__ == "__main__":
+    main()
