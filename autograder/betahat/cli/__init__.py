@@ -3,17 +3,24 @@
 import os
 import sys
 
+INTERRUPTED = 130  # also what Typer turns Ctrl-C into
+
 
 def main() -> None:
     # The matrices here are tiny, and a pool of BLAS threads only slows the start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from betahat.cli.app import app
-    from betahat.cli.terminal import fail
+    from betahat.cli.terminal import fail, say
     from betahat.errors import BetahatError
     from betahat.runner.jobs import RunnerError
 
     try:
         app(prog_name="betahat")
+    except (KeyboardInterrupt, SystemExit) as ending:
+        if getattr(ending, "code", INTERRUPTED) != INTERRUPTED:
+            raise
+        say("\nStopped. What was saved is kept: run the command again to finish.")
+        sys.exit(INTERRUPTED)
     except (BetahatError, RunnerError) as error:
         fail(str(error))
     except OSError as error:

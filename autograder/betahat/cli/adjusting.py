@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from betahat.cli.arguments import AssignmentName, QuestionName, StudentId, opened
+from betahat.cli.arguments import AssignmentName, QuestionName, StudentId, known_student, opened
 from betahat.cli.terminal import print_table, say, say_next
 from betahat.errors import BetahatError
 
@@ -42,11 +42,12 @@ def set_(
 ) -> None:
     """Set an assignment's due time and rules, or with no option show them."""
     from betahat.course.deadlines import parse_moment, show_moment
+    from betahat.course.settings import zone_name
     from betahat.course.standing import record_lateness
 
     with opened(assignment) as (course, name), course.locked(name):
         if timezone:
-            course.change_settings({"timezone": timezone})
+            course.change_settings({"timezone": zone_name(timezone)})
         zone = course.settings.timezone
         times = {
             label: None if text.lower() == NONE else parse_moment(text, zone)
@@ -97,7 +98,7 @@ def extend(
     with opened(assignment) as (course, name):
         zone = course.settings.timezone
         extension = Extension(until=parse_moment(until, zone) if until else None, days=days or 0)
-        extend(course, name, course.find_student(student), None if undo else extension)
+        extend(course, name, known_student(course, student), None if undo else extension)
         due = due_for(course, name, student)
     say(f"For {student}, {name} is due {show_moment(due, zone) if due else 'at no set time'}.")
 
@@ -106,7 +107,9 @@ def override(
     assignment: AssignmentName,
     student: StudentId,
     question: QuestionName,
-    score: Annotated[float | None, Argument(metavar="[SCORE]", show_default=False)] = None,
+    score: Annotated[
+        float | None, Argument(metavar="[SCORE]", help="In points.", show_default=False)
+    ] = None,
     reason: Annotated[str, Option(help="Why. The student reads this.")] = "",
     undo: Undo = False,
 ) -> None:
@@ -119,7 +122,7 @@ def override(
         raise BetahatError('Give a score and --reason "...", or --undo.')
     with opened(assignment) as (course, name):
         change = None if score is None else Override(score=score, reason=reason)
-        override(course, name, course.find_student(student), question, change)
+        override(course, name, known_student(course, student), question, change)
         (result,) = standings(course, name, [student])
     say(f"{student} now has {result.score:g} of {result.max_score:g}.")
     say_next(f"`betahat feedback {name}` puts it on their page.")
@@ -149,5 +152,5 @@ def redraw(
                 f"{student} has handed in work on their present data, and it would be marked "
                 "against the new data. Add --force if that is what you want."
             )
-        redraw(Lesson(course, name), course.find_student(student))
+        redraw(Lesson(course, name), known_student(course, student))
     say_next(f"give {student} their new handout, handouts/{student}/{name}/.")

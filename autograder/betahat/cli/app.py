@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Exit, Option, Typer
 
 from betahat import __version__
-from betahat.cli import adjusting, authoring, grading, hub, looking, outputs, starting
+from betahat.cli import adjusting, authoring, grading, hub, looking, outputs, reviewing, starting
 
 app = Typer(
     help="Own data for every student, marked like a good teaching assistant. "
@@ -44,6 +44,7 @@ GROUPS: dict[str, list[Callable[..., None]]] = {
         grading.release,
         grading.collect,
         grading.grade,
+        reviewing.review,
         outputs.feedback,
         outputs.report,
         outputs.export,

@@ -1,11 +1,17 @@
 """What several commands take."""
 
+import os
+import re
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
+
+from betahat.cli.terminal import say
+from betahat.errors import BetahatError
 
 if TYPE_CHECKING:
     from betahat.course.course import Course
@@ -28,11 +34,53 @@ Template = Annotated[
 
 def this_course() -> "Course":
     from betahat.course.course import Course
+    from betahat.course.settings import FILE_NAME
 
-    return Course(Path.cwd())
+    here = Path.cwd()
+    try:
+        return Course(here)
+    except BetahatError as error:
+        nearby = [*here.parents, *(path.parent for path in here.glob(f"*/{FILE_NAME}"))]
+        courses = [folder for folder in nearby if os.path.isfile(folder / FILE_NAME)]  # noqa: PTH113 - never raises
+        if (here / FILE_NAME).exists() or (here / "nbgrader_config.py").exists() or not courses:
+            raise
+        moves = " or ".join(f"`cd {shlex.quote(os.path.relpath(c))}`" for c in courses[:3])
+        raise BetahatError(f"{here} is not a course folder. Try {moves} first.") from error
 
 
 @contextmanager
 def opened(assignment: str) -> Iterator[tuple["Course", str]]:
     with this_course() as course:
         yield course, course.find_assignment(assignment)
+
+
+def known_student(course: "Course", typed: str) -> str:
+    """The roster id. A name or an e-mail address gets the ids that it could mean."""
+    try:
+        return course.find_student(typed)
+    except BetahatError as error:
+        words = set(re.findall(r"\w+", typed.casefold()))
+        meant = [
+            f"{person.id} ({person.name or person.email})"
+            for person in course.roster().values()
+            if words
+            and words <= set(re.findall(r"\w+", f"{person.name} {person.email}".casefold()))
+        ]
+        if not 0 < len(meant) <= 5:
+            raise
+        raise BetahatError(f"Give the roster id, not {typed!r}: {' or '.join(meant)}.") from error
+
+
+def require_graded(course: "Course", name: str) -> None:
+    if not course.store.graded.students(name):
+        raise BetahatError(f"Nothing has been graded yet. Run `betahat grade {name}` first.")
+    warn_if_stale(course, name)
+
+
+def warn_if_stale(course: "Course", name: str) -> None:
+    from betahat.course.staleness import edited_since_graded
+
+    if not course.store.graded.students(name):
+        say(f"Nothing has been graded yet. Run `betahat grade {name}`.", "yellow")
+    elif edited_since_graded(course, name):
+        say(f"{name} has been edited since these marks. Run `betahat grade {name}`.", "yellow")

@@ -52,7 +52,11 @@ def collect(
     assignment: AssignmentName,
     archive: Annotated[
         Path | None,
-        Argument(exists=True, help="An LMS download or a folder. Without it, nbgrader's exchange."),
+        Argument(
+            metavar="[ARCHIVE]",
+            exists=True,
+            help="An LMS download or a folder. Without it, nbgrader's exchange.",
+        ),
     ] = None,
 ) -> None:
     """Put students' work into submitted/. Earlier attempts are kept in attempts/."""
@@ -73,13 +77,17 @@ def collect(
         "yellow",
         most=len(collection.unmatched),
     )
-    say_next(f"`betahat grade {name}`.")
+    if any(filed.values()):
+        say_next(f"`betahat grade {name}`.")
+    else:
+        say_next("check that this is the class's submissions, and that the roster is imported.")
 
 
 def grade(
     assignment: AssignmentName,
     jobs: Annotated[
-        int | None, Option("--jobs", "-j", min=1, help="Notebooks at once. [default: all cores]")
+        int | None,
+        Option("--jobs", "-j", min=1, help="Notebooks at once.", show_default="all cores"),
     ] = None,
     force: Annotated[bool, Option("--force", help="Run every notebook again.")] = False,
     no_sandbox: NoSandbox = False,
@@ -93,7 +101,9 @@ def grade(
                 course, name, jobs=jobs, force=force, sandbox=not no_sandbox, progress=progress
             )
         summarise(course, name, summary)
-    if summary.efforts.total():
+    if summary.tally.awaiting:
+        say_next(f"`betahat review {name}` shows each one for you to mark. So does Formgrader.")
+    elif summary.efforts.total():
         say_next(f"`betahat report {name}`, `betahat feedback {name}` or `betahat export {name}`.")
     else:
         say_next(f"`betahat collect {name} DOWNLOAD.zip`, or put work in submitted/<id>/{name}/.")
@@ -116,5 +126,7 @@ def summarise(course: "Course", name: str, summary: "GradeSummary") -> None:
     say_list("Repaired or stopped:", tally.notes)
     say_list("Flags, for you only:", tally.flags, "yellow")
     say_list("Not graded, and in need of your attention:", tally.attention, "yellow")
+    if tally.attention:
+        say(f"  Mend or replace their files in submitted/<id>/{name}/, and grade again.")
     if tally.awaiting:
-        say(f"{count(tally.awaiting, 'answer')} to mark by hand, in Formgrader.")
+        say(f"{count(tally.awaiting, 'answer')} to mark by hand.")

@@ -6,8 +6,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from betahat.cli.arguments import AsJson, AssignmentName, NoSandbox, StudentId, opened, this_course
-from betahat.cli.terminal import inert, print_data, print_table, say, say_list
+from betahat.cli.arguments import (
+    AsJson,
+    AssignmentName,
+    NoSandbox,
+    StudentId,
+    known_student,
+    opened,
+    this_course,
+)
+from betahat.cli.terminal import inert, print_data, print_table, say, say_by_reason
 from betahat.errors import BetahatError
 
 if TYPE_CHECKING:
@@ -22,30 +30,37 @@ def status() -> None:
     from betahat.course.standing import standings
     from betahat.course.tally import Tally
 
-    rows, attention = [], []
+    rows, remarks, attention = [], [], {}
     with this_course() as course:
-        recorded = course.gradebook.assignments()
+        recorded, unreleased = course.gradebook.assignments(), []
         for name in course.assignments():
             if name not in recorded or not course.gradebook.notebooks(name):
-                rows.append([name, "not released"])
+                unreleased.append(name)
                 continue
             tally = Tally.of(standings(course, name))
             due = course.gradebook.due_date(name)
+            if due:
+                remarks.append(f"{name} is due {show_moment(due, course.settings.timezone)}.")
+            if edited_since_graded(course, name):
+                remarks.append(f"{name} was edited since these marks: `betahat grade {name}`.")
             rows.append(
                 [
                     name,
-                    "edited: grade again" if edited_since_graded(course, name) else "released",
-                    show_moment(due, course.settings.timezone) if due else "-",
                     *map(str, (len(tally.scores), len(tally.missing), len(tally.attention))),
                     *map(str, (tally.awaiting, tally.late, len(tally.flags))),
                     f"{tally.mean:.1f}/{tally.max_score:g}" if tally.scores else "-",
                 ]
             )
-            attention += [f"{name}, {line}" for line in tally.attention]
+            attention[name] = [line.partition(": ")[::2] for line in tally.attention]
         say(f"{course.root.name}: {len(course.roster())} on the roster.")
     counts = ["graded", "missing", "attention", "to mark", "late", "flags", "mean"]
-    print_table(["assignment", "state", "due", *counts], rows)
-    say_list("In need of your attention:", attention, "yellow")
+    if rows:
+        print_table(["assignment", *counts], rows)
+    if unreleased:
+        remarks.append(f"Not released: {', '.join(unreleased)}.")
+    print_data("".join(f"{inert(remark)}\n" for remark in remarks))
+    for name, reasons in attention.items():
+        say_by_reason(f"In need of your attention, in {name}:", reasons)
 
 
 def explain(assignment: AssignmentName, student: StudentId) -> None:
@@ -54,7 +69,7 @@ def explain(assignment: AssignmentName, student: StudentId) -> None:
 
     with opened(assignment) as (course, name):
         if not course.folder("submitted", name, student).is_dir():
-            course.find_student(student)
+            known_student(course, student)
         (result,) = standings(course, name, [student])
         _print_result(result, _lateness(course, name, result))
 
@@ -79,7 +94,8 @@ def key(
     with opened(assignment) as (course, name):
         lesson = Lesson(course, name)
         if student and not (data or x or y):
-            dataset = issued_variant(lesson, course.find_student(student)).own
+            lesson.require_released()
+            dataset = issued_variant(lesson, known_student(course, student)).own
         elif data and x and y and not student:
             dataset = Dataset(read_xy(data, x, y), real=True)
         else:
@@ -88,12 +104,24 @@ def key(
     if as_json:
         print_data(json.dumps(values, indent=1) + "\n")
     else:
-        print_table(["question", "value"], [(n, _shown(v, most=1000)) for n, v in values.items()])
+        lines = (f"{name:<20} {_shown(value, most=1000)}\n" for name, value in values.items())
+        print_data("".join(lines))
 
 
 def mark(
-    notebook: Annotated[Path, Argument(exists=True, dir_okay=False, show_default=False)],
-    assignment: Annotated[str, Option(metavar="NAME", show_default=False)],
+    notebook: Annotated[
+        Path,
+        Argument(
+            metavar="NOTEBOOK",
+            help="An .ipynb file.",
+            exists=True,
+            dir_okay=False,
+            show_default=False,
+        ),
+    ],
+    assignment: Annotated[
+        str, Option(metavar="NAME", help="Such as least_squares.", show_default=False)
+    ],
     student: Annotated[str, Option(metavar="ID", help="Whose data it is.", show_default=False)],
     as_json: AsJson = False,
     no_sandbox: NoSandbox = False,
@@ -105,7 +133,7 @@ def mark(
     with opened(assignment) as (course, name):
         files = {f"{notebook.stem}.ipynb": notebook.read_bytes()}
         result = mark_files(
-            course, name, course.find_student(student), files, sandbox=not no_sandbox
+            course, name, known_student(course, student), files, sandbox=not no_sandbox
         )
     if as_json:
         print_data(json.dumps(student_json(result), indent=1, ensure_ascii=False) + "\n")

@@ -2,24 +2,29 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
 
-from betahat.cli.arguments import AssignmentName, NoSandbox, Template, opened
+from betahat.cli.arguments import (
+    AssignmentName,
+    NoSandbox,
+    Template,
+    opened,
+    require_graded,
+    warn_if_stale,
+)
 from betahat.cli.terminal import (
     count,
     print_data,
     progress_bar,
     say,
+    say_by_reason,
     say_list,
     say_next,
     short_path,
 )
 from betahat.errors import BetahatError
-
-if TYPE_CHECKING:
-    from betahat.course.course import Course
 
 Output = Annotated[Path | None, Option("--output", "-o", dir_okay=False, help="Where to write it.")]
 
@@ -49,9 +54,13 @@ def feedback(
 ) -> None:
     """Write each student's feedback page, feedback/<id>/<assignment>/<assignment>.html."""
     from betahat.course.feedback import write_feedback
+    from betahat.course.standing import standings
+    from betahat.course.tally import Tally
 
+    if template and not archive:
+        raise BetahatError("--template names the folders in a zip, so it needs --archive FILE.zip.")
     with opened(assignment) as (course, name):
-        _require_graded(course, name)
+        require_graded(course, name)
         if show_answers is not None:
             course.change_settings({"show_answers": show_answers}, name)
         with progress_bar("Writing feedback") as progress:
@@ -62,12 +71,18 @@ def feedback(
         say(
             f"Wrote {count(len(pages), 'page')} in feedback/<id>/{name}/. Right values are {shown}."
         )
+        if waiting := Tally.of(standings(course, name)).awaiting:
+            say(
+                f"{count(waiting, 'answer')} still to mark: `betahat review {name}`.",
+                "yellow",
+            )
         if archive:
             from betahat.lms.exports import feedback_archive
 
             people = list(course.roster().values())
+            archive.parent.mkdir(parents=True, exist_ok=True)
             left_out = feedback_archive(pages, people, archive, template=template)
-            say_list(f"Not in {archive}:", [f"{s}: {why}" for s, why in left_out.items()], "yellow")
+            say_by_reason(f"Not in {archive}:", left_out.items())
     say_next(f"upload {archive}." if archive else "hand them back; --archive FILE.zip zips them.")
 
 
@@ -76,13 +91,15 @@ def report(assignment: AssignmentName) -> None:
     from betahat.course.report import write_report
 
     with opened(assignment) as (course, name):
-        _require_graded(course, name)
+        require_graded(course, name)
         say_next(f"open {short_path(write_report(course, name))} in a browser.")
 
 
 def export(
     assignment: AssignmentName,
-    format: Annotated[Format, Option("--format", "-f")] = Format.csv,
+    format: Annotated[
+        Format, Option("--format", "-f", help="Or the LMS to fill in for.")
+    ] = Format.csv,
     template: Template = None,
     column: Annotated[
         str | None, Option(help="The sheet's column, if it is not named like the assignment.")
@@ -99,7 +116,7 @@ def export(
     from betahat.lms import exports, sheets
 
     with opened(assignment) as (course, name):
-        _warn_if_edited(course, name)
+        warn_if_stale(course, name)
         results = list(standings(course, name))
         if format in (Format.json, Format.csv):
             if template:
@@ -121,9 +138,13 @@ def export(
             )
             content = filled.content
             say_list("To know:", filled.notes)
-            held = [f"{student}: {why}" for student, why in filled.held.items()]
-            say_list("No score was filled in for:", held, "yellow")
+            say_by_reason("No score was filled in for:", filled.held.items())
             say(f"Filled in {count(len(filled.sent), 'score')}.")
+            if not include_unfinished and any(result.awaiting_manual for result in results):
+                say_next(
+                    f"`betahat review {name}` marks the written answers; then export again. "
+                    "Or add --include-unfinished, which counts them as 0."
+                )
     if output:
         write_file(output, content)
         say(f"Wrote {output}.")
@@ -143,16 +164,3 @@ def gradescope(
         write_file(path, autograder_zip(course, name, sandbox=not no_sandbox))
     say("The zip holds the solutions and every student's data: never give it to students.")
     say_next(f"upload {short_path(path)}, and again whenever you release to a new student.")
-
-
-def _require_graded(course: "Course", name: str) -> None:
-    if not course.store.graded.students(name):
-        raise BetahatError(f"Nothing has been graded yet. Run `betahat grade {name}` first.")
-    _warn_if_edited(course, name)
-
-
-def _warn_if_edited(course: "Course", name: str) -> None:
-    from betahat.course.staleness import edited_since_graded
-
-    if edited_since_graded(course, name):
-        say(f"{name} has been edited since these marks. Run `betahat grade {name}`.", "yellow")

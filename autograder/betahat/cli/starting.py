@@ -1,8 +1,9 @@
 """demo, init and roster."""
 
 import json
+import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
@@ -18,8 +19,13 @@ from betahat.cli.terminal import (
     short_path,
 )
 
+if TYPE_CHECKING:
+    from betahat.course.course import Course
 
-def demo(folder: Annotated[Path, Argument(metavar="[DIR]")] = Path("betahat-demo")) -> None:
+
+def demo(
+    folder: Annotated[Path, Argument(metavar="[DIR]", help="A new folder.")] = Path("betahat-demo"),
+) -> None:
     """Build a course with 30 simulated students, grade it, and write feedback and a report."""
     from betahat.cli.grading import summarise
     from betahat.course import demo
@@ -42,41 +48,67 @@ def demo(folder: Annotated[Path, Argument(metavar="[DIR]")] = Path("betahat-demo
 
 
 def init(
-    folder: Annotated[Path, Argument(metavar="DIR", show_default=False)],
+    folder: Annotated[
+        Path,
+        Argument(metavar="DIR", help="A new folder, or an nbgrader course.", show_default=False),
+    ],
+    roster: Annotated[
+        Path | None, Option(exists=True, dir_okay=False, help="Also import these students.")
+    ] = None,
     timezone: Annotated[
-        str | None, Option(help="For due times, such as America/New_York. [default: UTC]")
+        str | None,
+        Option(metavar="ZONE", help="For due times, such as America/New_York.", show_default="UTC"),
     ] = None,
 ) -> None:
     """Start a course with the shipped assignments. Nothing already there is overwritten."""
     from betahat.course.course import PRIVATE_FOLDER, Course
     from betahat.course.create import create_course
 
+    had_config = (folder / "nbgrader_config.py").exists()
     create_course(folder, timezone)
     with Course(folder) as course:
-        say(f"{folder} is a course with: {', '.join(course.own_data_assignments())}.")
-    say("The last lines of its nbgrader_config.py send Formgrader's buttons through betahat.")
-    say(f"Its {PRIVATE_FOLDER}/ folder holds the course key: back it up, and never share it.")
-    say_next(f"`cd {folder}`, then `betahat roster import FILE`.")
+        say(f"{course.root.name} is a course with: {', '.join(course.own_data_assignments())}.")
+        say(f"Its {PRIVATE_FOLDER}/ folder holds the course key: back it up, and never share it.")
+        if had_config:
+            say("The last lines of nbgrader_config.py send Formgrader's buttons through betahat.")
+        if roster:
+            _import_roster(course, roster)
+    move = "" if folder.resolve() == Path.cwd() else f"`cd {shlex.quote(str(folder))}`, then "
+    step = "release least_squares --class-file" if roster else "roster import FILE"
+    say_next(f"{move}`betahat {step}`.")
 
 
 def roster_import(
-    file: Annotated[Path, Argument(exists=True, dir_okay=False, show_default=False)],
+    file: Annotated[
+        Path,
+        Argument(
+            metavar="FILE",
+            help="CSV, TSV or xlsx.",
+            exists=True,
+            dir_okay=False,
+            show_default=False,
+        ),
+    ],
 ) -> None:
     """Add and update students from a list (id,name,email) or an LMS gradebook download."""
+    with this_course() as course:
+        _import_roster(course, file)
+    say_next("`betahat release ASSIGNMENT` gives data to everyone who has none yet.")
+
+
+def _import_roster(course: "Course", file: Path) -> None:
     from betahat.lms.roster import merge, read_roster
 
-    with this_course() as course:
-        listed = read_roster(file)
-        merged = merge(list(course.roster().values()), listed.people)
-        course.enrol(merged.people)
+    listed = read_roster(file)
+    merged = merge(list(course.roster().values()), listed.people)
+    course.enrol(merged.people)
     say_list("Left out:", listed.skipped)
     known = [f"{new} is {kept}" for new, kept in merged.recognised.items()]
     say_list("Already on the roster under another id, which they keep:", known)
     say(
-        f"Read a {listed.format} roster: {len(merged.added)} added, {len(merged.updated)} updated, "
-        f"{count(len(merged.people), 'student')} in all."
+        f"Read a {listed.format.replace('_', ' ')} roster: {len(merged.added)} added, "
+        f"{len(merged.updated)} updated, {count(len(merged.people), 'student')} in all."
     )
-    say_next("`betahat release ASSIGNMENT` gives data to everyone who has none yet.")
 
 
 def roster_list(as_json: AsJson = False) -> None:

@@ -16,6 +16,20 @@ def say(message: str = "", style: str = "") -> None:
     _console(stderr=True).print(inert(message), style=style, soft_wrap=True)
 
 
+def say_wrapped(text: str, style: str = "") -> None:
+    """Indented, so that a student's lines cannot pass for ours."""
+    from rich.padding import Padding
+    from rich.text import Text
+
+    indented = Padding(Text(inert(text.strip()), style), (0, 0, 0, 4), expand=False)
+    _console(stderr=True).print(indented)
+
+
+def ask(prompt: str) -> str:
+    """Raises EOFError when there is no more input."""
+    return _console(stderr=True).input(prompt, markup=False).strip()
+
+
 def fail(message: str) -> None:
     say(f"Error: {message}", "red")
 
@@ -25,6 +39,15 @@ def say_list(heading: str, items: Sequence[str], style: str = "", most: int = LI
         say(heading, style)
         more = [f"... and {len(items) - most} more"] if len(items) > most else []
         say("\n".join(f"  {item}" for item in [*items[:most], *more]))
+
+
+def say_by_reason(heading: str, reasons: Iterable[tuple[str, str]]) -> None:
+    """Of (student, reason) pairs. Everyone is named, since each has to be followed up."""
+    groups: dict[str, list[str]] = {}
+    for student, reason in reasons:
+        groups.setdefault(reason, []).append(student)
+    lines = [f"{', '.join(students)}: {reason}" for reason, students in groups.items()]
+    say_list(heading, lines, "yellow", most=len(lines))
 
 
 def say_next(advice: str) -> None:

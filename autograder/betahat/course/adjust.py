@@ -91,7 +91,8 @@ def _set_manual_score(
 def _graded_question(course: Course, assignment: str, student: str, name: str) -> QuestionResult:
     (result,) = standings(course, assignment, [student])
     if result.status != "graded":
-        raise BetahatError(f"{student} has no graded submission. {' '.join(result.notes)}".strip())
+        why = " ".join(result.notes) or f"Nothing is in submitted/{student}/{assignment}/."
+        raise BetahatError(f"{student} has no graded submission. {why}")
     found = [q for q in result.questions if name in (q.name, f"{q.notebook}/{q.name}")]
     if len(found) > 1:
         raise BetahatError(f"Say which: {', '.join(f'{q.notebook}/{q.name}' for q in found)}.")

@@ -1,17 +1,21 @@
 """`collect`: from an LMS download or nbgrader's folder exchange into submitted/."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import chain, groupby, islice
 from pathlib import Path
 
 from betahat.adapter.timestamps import parse_timestamp
 from betahat.course.course import Course
 from betahat.course.submissions import Filed, Submission, file_attempts
-from betahat.errors import BetahatError
+from betahat.errors import BetahatError, Ungradable
 from betahat.lms.archives import read_submissions
-from betahat.notebooks import read_folder
+from betahat.notebooks import parse_notebook, read_folder
+from betahat.notebooks.parse import grade_id
+
+UPLOADS_TO_JUDGE_BY = 5
 
 
 @dataclass
@@ -50,15 +54,52 @@ def _from_download(
     download = read_submissions(
         archive, people, assignment=assignment, timezone=course.settings.timezone
     )
-    for student, group in groupby(download.uploads, key=lambda upload: upload.student):
+    remaining = iter(download.uploads)
+    first = list(islice(remaining, UPLOADS_TO_JUDGE_BY))
+    _require_this_assignment(course, assignment, archive, [upload.files for upload in first])
+    for student, group in groupby(chain(first, remaining), key=lambda upload: upload.student):
         uploads = list(group)
         collection.remarks += [f"{student}: {p}" for upload in uploads for p in upload.problems]
         if uploads[-1].marked_late and not uploads[-1].submitted_at:
             collection.remarks.append(
-                f"{student}: the LMS calls this late but gives no time, so nothing is taken off."
+                f"{student}: the LMS calls this late but gives no time, so nothing is taken off. "
+                "The LMS's own late policy can do that."
             )
         yield student, [Submission.of(upload.files, upload.submitted_at) for upload in uploads]
     collection.unmatched += map(str, download.unmatched)
+
+
+def _require_this_assignment(
+    course: Course, assignment: str, archive: Path, uploads: Sequence[Mapping[str, bytes]]
+) -> None:
+    """Canvas calls every download submissions.zip, and the wrong one would replace good work."""
+    names = sorted(course.gradebook.assignments(), key=lambda name: name != assignment)
+    cells = {
+        name: {
+            id for notebook in course.gradebook.notebooks(name).values() for id in notebook.cells
+        }
+        for name in names
+    }
+    likeliest: Counter[str] = Counter()
+    for ids in map(_cell_ids, uploads):
+        shares = {name: len(ids & known) / (len(ids | known) or 1) for name, known in cells.items()}
+        if max(shares.values(), default=0) > 0.5:
+            likeliest[max(shares, key=shares.__getitem__)] += 1  # a tie goes to this assignment
+    for name, votes in likeliest.items():
+        # One student's wrong upload is collected, and grading brings it to attention.
+        if name != assignment and votes > max(1, len(uploads) / 2) and cells.get(assignment):
+            raise BetahatError(
+                f"{archive.name} holds notebooks for {name}, not {assignment}. Nothing was "
+                f"collected. Name the other download, or run `betahat collect {name}` on this one."
+            )
+
+
+def _cell_ids(files: Mapping[str, bytes]) -> set[str]:
+    ids: set[str] = set()
+    for content in (content for name, content in files.items() if name.endswith(".ipynb")):
+        with suppress(Ungradable):
+            ids.update(filter(None, map(grade_id, parse_notebook(content)["cells"])))
+    return ids
 
 
 def _from_exchange(

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from betahat.course.course import KEY_FILE, PRIVATE_FOLDER, Course
 from betahat.course.disk import write_file
-from betahat.course.settings import FILE_NAME, change_settings
+from betahat.course.settings import FILE_NAME, change_settings, zone_name
 from betahat.course.template import FOLDERS, template_root
 from betahat.errors import BetahatError
 
@@ -49,6 +49,7 @@ reports/
 def create_course(root: Path, timezone: str | None = None) -> None:
     if root.exists() and not root.is_dir():
         raise BetahatError(f"{root} is a file. A course needs a folder.")
+    timezone = timezone and zone_name(timezone)
     template = template_root()
     course_id = re.sub(r"[^\w.-]+", "_", root.resolve().name)
     files = {

@@ -1,10 +1,11 @@
 """betahat.toml: the instructor's settings. Each has a default, so the file may be absent."""
 
+import difflib
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
-from zoneinfo import ZoneInfo
+from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import (
     AwareDatetime,
@@ -63,6 +64,18 @@ class Settings(_Section):
 
     def policy(self, assignment: str) -> Policy:
         return self.assignments.get(assignment, Policy())
+
+
+def zone_name(typed: str) -> str:
+    """A time zone's proper name, from one in any letter case."""
+    names = {name.lower(): name for name in sorted(available_timezones())}
+    wanted = typed.strip().lower().replace(" ", "_")
+    if wanted in names:
+        return names[wanted]
+    by_city = {lower.rpartition("/")[2]: name for lower, name in names.items() if "/" in name}
+    close = difflib.get_close_matches(wanted.rpartition("/")[2], by_city, n=1, cutoff=0.8)
+    advice = f"Did you mean {by_city[close[0]]}?" if close else "Name one such as America/New_York."
+    raise BetahatError(f"There is no time zone called {typed!r}. {advice}")
 
 
 def read_settings(root: Path) -> Settings:

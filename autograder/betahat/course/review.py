@@ -1,0 +1,75 @@
+"""`review`: the answers that a person has to mark, with what it takes to judge them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from betahat.course.course import Course
+from betahat.course.grader import read_autograded
+from betahat.course.standing import record_lateness, standings
+from betahat.errors import Ungradable
+from betahat.notebooks import parse_notebook
+from betahat.notebooks.parse import grade_id
+from betahat.results import QuestionResult, StudentResult
+
+
+@dataclass(frozen=True)
+class WrittenAnswer:
+    student: StudentResult
+    question: QuestionResult
+
+
+def written_answers(course: Course, assignment: str, *, marked_too: bool) -> list[WrittenAnswer]:
+    """Question by question, so that like is compared with like."""
+    groups: dict[tuple[str, str], list[WrittenAnswer]] = {}
+    for result in standings(course, assignment):
+        for question in result.questions if result.status == "graded" else []:
+            if question.score is None or (marked_too and question.verdict == "manual"):
+                group = groups.setdefault((question.notebook, question.name), [])
+                group.append(WrittenAnswer(result, question))
+    return [answer for group in groups.values() for answer in group]
+
+
+def prompt_and_model(course: Course, assignment: str, question: QuestionResult) -> tuple[str, str]:
+    """From the source notebook, which a plain nbgrader course may no longer have."""
+    path = course.folder("source", assignment) / f"{question.notebook}.ipynb"
+    try:
+        cells = parse_notebook(path.read_bytes())["cells"]
+    except (FileNotFoundError, Ungradable):
+        return "", ""
+    above = ""
+    for cell in cells:
+        if grade_id(cell) == question.name:
+            is_task = cell["metadata"]["nbgrader"].get("task")
+            return (cell["source"], "") if is_task else (above, cell["source"])
+        above = cell["source"] if cell["cell_type"] == "markdown" else ""
+    return "", ""
+
+
+def context(course: Course, assignment: str, answer: WrittenAnswer) -> Iterator[str]:
+    """The student's story and own numbers, which their prose is about."""
+    if issued := course.store.issued.get(assignment, answer.student.id):
+        yield issued.own.text
+    yield ", ".join(
+        f"{q.name}={q.value:.6g}" if isinstance(q.value, float) else f"{q.name}={q.value}"
+        for q in answer.student.questions
+        if isinstance(q.value, float | str)
+    )
+
+
+def text_of(course: Course, assignment: str, answer: WrittenAnswer) -> str:
+    notebook = read_autograded(course, assignment, answer.student).get(answer.question.notebook)
+    if notebook is None:
+        return f"(Not in autograded/. `betahat grade {assignment} --force` puts it back.)"
+    return "\n\n".join(notebook["cells"][at]["source"] for at in answer.question.cells)
+
+
+def save_mark(
+    course: Course, assignment: str, answer: WrittenAnswer, score: float, comment: str
+) -> None:
+    """As Formgrader would. With no new comment, the one already there stays."""
+    student, cell = answer.student.id, (answer.question.notebook, answer.question.name)
+    with course.locked(assignment):
+        before = course.gradebook.submissions(assignment, [student])[student].cells.get(cell)
+        kept = before.manual_comment if before else None
+        course.gradebook.set_manual_mark(assignment, student, *cell, score, comment or kept)
+        record_lateness(course, assignment, [student])
