@@ -148,7 +148,7 @@ class Course:
         return Limits(**{f.name: chosen[f.name] for f in fields(Limits) if f.name in chosen})
 
     def runner(
-        self, preload: Sequence[str], *, jobs: int | None = None, sandbox: bool = True
+        self, preload: Iterable[str], *, jobs: int | None = None, sandbox: bool = True
     ) -> Runner:
         step_folders = [self.folder(step, ".") for step in _STEPS]  # they may lie elsewhere
         database = self.nbgrader.db_url.partition("sqlite:///")[2]

@@ -5,9 +5,10 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice
 
 from betahat.course.changes import Change, change_in
+from betahat.course.class_imports import class_imports
 from betahat.course.course import Course
 from betahat.course.grader import Assessment, Effort, Grader, open_scheme
 from betahat.course.standing import record_lateness
@@ -43,7 +44,8 @@ def grade_class(
         submitted = course.nbgrader.students_with("submitted", assignment)
         chosen = submitted if students is None else sorted(set(students) & set(submitted))
         in_gradebook = course.gradebook.submitted_students(assignment)
-        runner = course.runner(scheme.preload, jobs=jobs, sandbox=sandbox)
+        preload = chain(scheme.preload, class_imports(course, assignment, chosen))
+        runner = course.runner(preload, jobs=jobs, sandbox=sandbox)
         grader = Grader(course, assignment, scheme, runner)
 
         def assess(student: str) -> Assessment:

@@ -24,8 +24,7 @@ from betahat.results import QuestionResult
 from betahat.runner import CellResult, Runner
 from betahat.variants.draw import Variant
 
-# Students compare with scipy.stats whether or not the lesson does.
-ALWAYS_PRELOADED = ("betahat.answers.observer", "matplotlib.pyplot", "pandas", "scipy.stats")
+ALWAYS_PRELOADED = ("betahat.answers.observer", "matplotlib.pyplot", "pandas")
 PAGE_COLUMNS = 80  # Formgrader's grading page breaks no line of an output
 
 
@@ -92,8 +91,8 @@ class OwnDataScheme:
         notes = [*found.notes, *repaired.notes, *_run_notes(cells, trial.results)]
         if trial.rescued:
             notes.append(
-                f"{', '.join(f'`{rescued}`' for rescued in trial.rescued)} failed only because an "
-                "earlier cell had. They were run again with that answer supplied, and marked."
+                f"{', '.join(f'`{rescued}`' for rescued in trial.rescued)} could not be worked "
+                "out from what earlier cells left, so the notebook was run again with that mended."
             )
         notebook = make_inert(repaired.notebook, self._reference)
         for cell in notebook["cells"]:

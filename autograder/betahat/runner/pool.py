@@ -3,7 +3,7 @@
 import secrets
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Self
@@ -21,7 +21,7 @@ class Runner:
     """Runs jobs, each in a process and a scratch folder of its own.
 
     `hidden` paths stay unreadable even inside the Python installation. `preload` names modules
-    to import once for all runs; a missing one is skipped.
+    to import once for all runs; a missing one is skipped. It is not read until the first run.
     """
 
     def __init__(
@@ -31,7 +31,7 @@ class Runner:
         jobs: int | None = None,
         sandbox: bool = True,
         hidden: Sequence[Path] = (),
-        preload: Sequence[str] = (),
+        preload: Iterable[str] = (),
     ) -> None:
         if jobs is not None and jobs < 1:
             raise ValueError(f"jobs must be 1 or more, not {jobs}")
@@ -39,7 +39,7 @@ class Runner:
         self._limits = limits
         self._sandbox = sandbox
         self._hidden = [Path(path).resolve() for path in hidden]
-        self._preload = list(preload)
+        self._preload = preload
         self._engine: Engine | None = None
         self._closed = False
         self._running = 0
@@ -104,6 +104,7 @@ class Runner:
         if FORK_IS_SAFE:
             from betahat.runner.forks import ForkEngine
 
+            self._preload = list(self._preload)
             return ForkEngine(self._limits, self._sandbox, self._hidden, self._preload)
         from betahat.runner.kernels import KernelEngine
 
