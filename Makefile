@@ -1,14 +1,23 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+PROXY := $(abspath $(VENV))/proxy/node_modules/.bin
 
-.PHONY: demo test lint release bench clean
+.PHONY: demo hub-demo test test-hub lint release bench bench-hub clean
 
 demo: $(VENV)/.installed
 	$(BIN)/betahat demo demo
 
 test: lint $(VENV)/.installed-dev
 	$(BIN)/pytest -n auto --dist loadfile -m "not hub"
+
+hub-demo: $(VENV)/.installed-dev $(PROXY)/configurable-http-proxy
+	PATH="$(PROXY):$$PATH" $(BIN)/python -m tests.hub.demo hub-demo
+
+# Runs as root, because it makes Unix accounts. It removes them afterwards.
+test-hub: $(VENV)/.installed-dev $(PROXY)/configurable-http-proxy
+	$$([ "$$(id -u)" = 0 ] || echo sudo -E) env PATH="$(PROXY):$$PATH:/usr/sbin" \
+		$(BIN)/python -B -m pytest -p no:cacheprovider -m hub tests/hub
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
@@ -23,8 +32,14 @@ release: $(VENV)/.installed
 bench: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.benchmarks.against_nbgrader
 
+bench-hub: $(VENV)/.installed-dev $(PROXY)/configurable-http-proxy
+	PATH="$(PROXY):$$PATH" $(BIN)/python -m tests.benchmarks.hub
+
 clean:
 	rm -rf $(VENV) demo hub-demo dist
+
+$(PROXY)/configurable-http-proxy: | $(BIN)/python
+	npm install --silent --prefix $(VENV)/proxy configurable-http-proxy@5
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -79,7 +79,8 @@ class HubExchange(abc.Exchange):
         help="Whether assignments go in ./course/assignment. The default, with several courses."
     ).tag(config=True)
 
-    patience = Float(20, help="Seconds to wait for a service that is restarting.").tag(config=True)
+    # The Hub looks only every 30 seconds whether a service has died.
+    patience = Float(45, help="Seconds to wait for a service that is restarting.").tag(config=True)
 
     @default("urls")
     def _urls_default(self) -> list[str]:

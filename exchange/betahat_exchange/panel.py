@@ -9,7 +9,6 @@ from typing import Any
 from nbgrader.coursedir import CourseDirectory
 from nbgrader.exchange import ExchangeError, ExchangeFactory
 from nbgrader.server_extensions.assignment_list.handlers import AssignmentList
-from tornado.ioloop import IOLoop
 
 from betahat_exchange.client import HubExchange
 
@@ -70,10 +69,11 @@ class Panel(AssignmentList):
 
 
 def _load_jupyter_server_extension(server: Any) -> None:
-    def replace_manager() -> None:
-        stock = server.web_app.settings.get(MANAGER)
-        if stock and issubclass(ExchangeFactory(config=stock.load_config()).submit, HubExchange):
-            panel = server.web_app.settings[MANAGER] = Panel(parent=server)
-            panel.root_dir = stock.root_dir
+    """Too early: extensions load in alphabetical order, so nbgrader's comes after this one."""
 
-    IOLoop.current().add_callback(replace_manager)  # once nbgrader's extension has loaded too
+
+async def _start_jupyter_server_extension(server: Any) -> None:
+    stock = server.web_app.settings.get(MANAGER)
+    if stock and issubclass(ExchangeFactory(config=stock.load_config()).submit, HubExchange):
+        panel = server.web_app.settings[MANAGER] = Panel(parent=server)
+        panel.root_dir = stock.root_dir

@@ -23,6 +23,7 @@ c.JupyterHub.authenticator_class = "dummy"
 c.DummyAuthenticator.password = password
 c.Authenticator.allow_all = False
 c.Authenticator.allowed_users = {*instructors, *students, *outsiders}
+c.JupyterHub.tornado_settings = {"slow_spawn_timeout": 0}
 c.Spawner.default_url = "/lab"
 c.Spawner.http_timeout = c.Spawner.start_timeout = 180
 c.Spawner.args = ["--LabApp.news_url=None", "--LabApp.extension_manager=readonly"]
@@ -64,7 +65,7 @@ def manual_lines():
 
 @contextmanager
 def running_hub(folder, course, instructors, students, *, outsiders=(), more="", **values):
-    """`values` replace those that an administrator fills in, and `more` is further configuration."""
+    """`values` replace what an administrator fills in, and `more` is further configuration."""
     urls = [f"http://127.0.0.1:{port}" for port in free_ports(4)]
     values = {
         **dict(zip(("proxy", "hub", "proxy_api", "listen"), urls, strict=True)),
@@ -97,7 +98,7 @@ def running_hub(folder, course, instructors, students, *, outsiders=(), more="",
         return requests.get(f"{hub.service_url}/").text.startswith("betahat is running")
 
     try:
-        wait_for(is_up)
+        wait_for(is_up, pause=0.5)
         yield hub
     finally:
         process.terminate()

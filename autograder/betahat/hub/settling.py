@@ -53,15 +53,13 @@ class Settler:
                 known = fresh[attempt.receipt][1].graded
             marked[attempt.receipt] = known
         counting = self._best(student, history, marked) if by_best else history.attempts[-1]
-        for receipt in fresh.keys() - {counting.receipt, history.counting}:
+        to_file = counting.receipt if by_best else _first_of_last_work(fresh, counting.receipt)
+        for receipt in fresh.keys() - {to_file, history.counting}:
             keep_aside(self.course, self.name, student, fresh[receipt][0])
         seen = len(history.attempts)
-        if (
-            counting.receipt == history.counting
-            and history.attempts.index(counting) < history.settled
-        ):
+        if counting.receipt == history.counting:
             return Outcome(student, seen, counting, None, None)  # the instructor may have mended it
-        chosen = fresh.get(counting.receipt) or self._assess(student, counting, history)
+        chosen = fresh.get(to_file) or self._assess(student, counting, history)
         return Outcome(student, seen, counting, *chosen)
 
     def file(self, outcomes: Sequence[Outcome]) -> None:
@@ -70,7 +68,7 @@ class Settler:
         assessments = []
         for outcome in outcomes:
             if outcome.submission and outcome.assessment:
-                if _file(course, name, outcome.student, outcome.submission):
+                if _file(course, name, outcome.student, [outcome.submission]):
                     assessments.append(outcome.assessment)
                 else:
                     assessments.append(self.grader.assess(outcome.student))
@@ -138,14 +136,25 @@ def file_ungraded(course: Course, ledger: Ledger, name: str, student: str) -> No
     by_best = course.settings.policy(name).counts == "best"
     with course.locked(name):
         if not (by_best and course.folder("submitted", name, student).exists()):
-            latest = ledger.history(name, student).attempts[-1]
-            _file(course, name, student, unpacked(course, ledger, latest))
+            history = ledger.history(name, student)
+            waiting = history.attempts[history.settled :]
+            _file(course, name, student, [unpacked(course, ledger, one) for one in waiting])
 
 
-def _file(course: Course, name: str, student: str, submission: Submission) -> bool:
+def _first_of_last_work(fresh: Mapping[str, tuple[Submission, Assessment]], last: str) -> str:
+    """Handing in the same work again does not make it late, however long the queue was."""
+    first = last
+    for receipt in reversed(list(fresh)) if last in fresh else ():
+        if fresh[receipt][0].work != fresh[last][0].work:
+            break
+        first = receipt
+    return first
+
+
+def _file(course: Course, name: str, student: str, attempts: Sequence[Submission]) -> bool:
     """Whether submitted/ was written. It is not if it holds the same work from earlier."""
     if student not in course.people([student]):
         course.enrol([Person(id=student)])
     by_best = course.settings.policy(name).counts == "best"
-    filed = file_attempts(course, name, student, [submission], even_if_older=by_best)
+    filed = file_attempts(course, name, student, attempts, even_if_older=by_best)
     return filed in ("new", "replaced")

@@ -140,7 +140,9 @@ class Worker:
             scheme = open_scheme(course, name, record=record)
         # One for each set of imports, so that a notebook meets what it would in `betahat grade`.
         kind = (tuple(scheme.preload), course.limits)
-        runner = self._runners.pop(kind, None) or course.runner(scheme.preload)
+        runner = self._runners.pop(kind, None) or course.runner(
+            [*scheme.preload, "scipy.stats"]  # students compare with it, whatever the lesson uses
+        )
         self._runners[kind] = runner
         runner.start()
         settler = Settler(course, self._ledger, name, scheme, Grader(course, name, scheme, runner))

@@ -1,0 +1,330 @@
+"""A real Hub, separate Unix accounts and Chromium. The tests are one story, told in order."""
+
+import json
+import os
+import pwd
+import re
+import tempfile
+from contextlib import ExitStack
+from datetime import UTC, datetime, timedelta
+from functools import cached_property
+from pathlib import Path
+from types import SimpleNamespace
+
+import psutil
+import pytest
+from playwright.sync_api import expect
+
+from betahat.course.demo import answered
+from betahat.hub.rules import MARKED_LATER
+from tests.browser import chromium
+from tests.hub.accounts import environment, run_as, unix_accounts
+from tests.hub.client import Client, refusal
+from tests.hub.deployment import running_hub
+from tests.hub.processes import wait_for
+
+pytestmark = pytest.mark.hub
+A = "least_squares"
+SLIP = {"s2_e": "s2_e = sse / (len(x) - 1)"}
+PATIENCE_MS = 90_000
+# As the manual has it for a Hub whose users share one environment.
+TWO_ENVIRONMENTS = """
+def choose_environment(spawner):
+    programs = {staff!r} if spawner.user.name in instructors else {students!r}
+    spawner.cmd = [programs + "/jupyterhub-singleuser"]
+    spawner.environment["PATH"] = programs + ":/usr/bin:/bin"
+
+c.Spawner.pre_spawn_hook = choose_environment
+"""
+
+
+@pytest.fixture(scope="module")
+def world(program):
+    assert os.geteuid() == 0, "This test makes Unix accounts. Run it with `make test-hub`."
+    program("configurable-http-proxy")
+    expect.set_options(timeout=PATIENCE_MS)
+    with ExitStack() as stack:
+        top = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="betahat-hub-")))
+        top.chmod(0o755)
+        names = stack.enter_context(unix_accounts(top / "home", ["teacher", "early", "late"]))
+        teacher, course = names["teacher"], top / "home" / names["teacher"] / "stats"
+        libraries = ["jupyterhub", "pandas", "matplotlib", "scipy"]
+        students = environment(top / "students", "./exchange", *libraries)
+        staff = environment(top / "staff", ".[hub]", "./exchange")
+        os.chown(staff.parent, pwd.getpwnam(teacher).pw_uid, -1)
+        staff.parent.chmod(0o700)
+        run_as(teacher, staff / "betahat", "init", course)
+        setting = f"c.CourseDirectory.root = {str(course)!r}"
+        run_as(
+            teacher, "sh", "-c", f'mkdir .jupyter; echo "{setting}" >.jupyter/nbgrader_config.py'
+        )
+        hub = stack.enter_context(
+            running_hub(
+                top / "hub",
+                course,
+                [teacher],
+                [names["early"]],
+                outsiders=[names["late"]],
+                command=[str(staff / "betahat"), "hub"],
+                owner=teacher,
+                more=TWO_ENVIRONMENTS.format(staff=str(staff), students=str(students)),
+            )
+        )
+        stack.callback(lambda: print(complaints(top / "hub" / "hub.log")))
+        for role in ("teacher", "early"):
+            hub.api("POST", f"users/{names[role]}/server")
+        browser = stack.enter_context(chromium(program))
+        users = {role: User(hub, browser, name) for role, name in names.items()}
+        stack.callback(lambda: [user.shoot(f"last_{role}") for role, user in users.items()])
+
+        def betahat(*arguments, **options):
+            return run_as(teacher, staff / "betahat", *arguments, cwd=course, **options).stdout
+
+        yield SimpleNamespace(
+            **users, hub=hub, course=course, staff=staff, students=students, betahat=betahat
+        )
+
+
+class User:
+    def __init__(self, hub, browser, name):
+        self.hub, self.name, self.home = hub, name, Path(pwd.getpwnam(name).pw_dir)
+        self.page = browser.new_context(viewport={"width": 1400, "height": 900}).new_page()
+        self.page.set_default_timeout(PATIENCE_MS)
+        # Formgrader's pages ask other hosts for fonts and MathJax.
+        self.page.route(lambda url: not url.startswith(hub.url), lambda route: route.abort())
+        self.notebook = self.home / A / f"{A}.ipynb"
+
+    @cached_property
+    def as_fetched(self):
+        return notebook_at(self.notebook)
+
+    def log_in(self, path):
+        wait_for(lambda: self.hub.api("GET", f"users/{self.name}")["server"], pause=0.5)
+        self.page.goto(f"{self.hub.url}/hub/login?next=/user/{self.name}/{path}")
+        self.page.fill("#username_input", self.name)
+        self.page.fill("#password_input", self.hub.password)
+        self.page.click("#login_submit")
+
+    def open_assignment_list(self):
+        self.page.get_by_role("menuitem", name="Nbgrader").click()
+        self.page.get_by_role("menuitem", name="Assignment List").click()
+
+    def press(self, button):
+        self.page.locator("#assignments").get_by_role("button", name=button, exact=True).click()
+
+    def refresh(self):
+        with self.page.expect_response(re.compile(r"/assignments\?")):
+            self.page.click("#refresh_assignments_list")
+
+    def panel(self, which):
+        return self.page.locator(f"#{which}_assignments_list")
+
+    def refused_submission(self):
+        self.press("Submit")
+        message = self.page.locator("#submission-message").inner_text()
+        self.shoot("refusal")
+        self.page.click(".jp-Dialog .jp-mod-accept")
+        return message
+
+    def formgrader(self, path):
+        self.page.goto(f"{self.hub.url}/user/{self.name}/formgrader/{path}")
+
+    def act(self, row, cell, route):
+        """Press one of Formgrader's buttons, and give its log."""
+        with self.page.expect_response(re.compile(f"/{route}$")) as answer:
+            self.page.locator("tr", has_text=row).locator(f"td.{cell} a").click()
+        reply = answer.value.json()
+        assert reply["success"], reply
+        self.page.reload()
+        return reply["log"]
+
+    def client(self, **options):
+        return Client(self.hub.service_url, self.name, self.hub.token(self.name, **options))
+
+    def feedback_text(self):
+        return max((self.home / A / "feedback").glob("*/*.html")).read_text()
+
+    def shoot(self, name):
+        if folder := os.environ.get("BETAHAT_SCREENSHOTS"):
+            self.page.screenshot(path=Path(folder, f"{name}.png"))
+
+
+def complaints(log):
+    lines = log.read_text().splitlines()
+    return "\n".join(line for line in lines if not re.search(r"^\[I|Proxy]|No nbgrader_conf", line))
+
+
+def fill_in(world, student, **answers):
+    """Into the notebook that the student fetched, and as a file of theirs."""
+    lesson = SimpleNamespace(
+        student_notebook=student.as_fetched,
+        model_notebook=notebook_at(world.course / "source" / A / f"{A}.ipynb"),
+    )
+    marks = [cell["metadata"].get("nbgrader", {}) for cell in lesson.model_notebook["cells"]]
+    lesson.assignment = SimpleNamespace(
+        questions={m["grade_id"] for m in marks if m.get("solution")}
+    )
+    student.notebook.write_text(json.dumps(answered(lesson, answers)))
+
+
+def notebook_at(path):
+    notebook = json.loads(path.read_text())
+    for cell in notebook["cells"]:
+        cell["source"] = "".join(cell["source"])
+    return notebook
+
+
+def exported(world):
+    students = json.loads(world.betahat("export", A, "--format", "json"))["students"]
+    return {student["id"]: student for student in students}
+
+
+def test_students_have_no_way_to_the_solutions(world):
+    name = world.early.name
+    python = world.students / "python"
+    assert "No module" in run_as(name, python, "-c", "import betahat", check=False).stderr
+    for secret in (world.course / "solutions", world.staff, world.late.home):
+        assert "Permission denied" in run_as(name, "ls", secret, check=False).stderr
+
+
+def test_generate_shows_students_nothing_and_release_does(world):
+    teacher, student = world.teacher, world.early
+    student.log_in("lab")
+    teacher.log_in("formgrader")
+    teacher.act(A, "assign", "assign")
+    student.open_assignment_list()
+    expect(student.page.locator("#course_list_default")).to_have_text("No courses found.")
+    assert student.client().call("GET", f"assignments/{A}").status_code == 404
+    assert "Students can fetch" in teacher.act(A, "release", "release")
+    expect(teacher.page.locator("tr", has_text=A)).to_contain_text("released")
+    teacher.shoot("formgrader")
+    student.refresh()
+    expect(student.panel("released")).to_contain_text(A)
+
+
+def test_a_failed_fetch_is_visible_and_can_be_repeated(world):
+    student = world.early
+    world.betahat("set", A, "--opens", (datetime.now(UTC) + timedelta(days=1)).isoformat())
+    student.press("Fetch")
+    expect(student.panel("released")).to_contain_text(f"{A} was not fetched. {A} opens on")
+    student.shoot("failed_fetch")
+    world.betahat("set", A, "--opens", "none", "--attempts", "2")
+    student.refresh()
+    student.press("Fetch")
+    expect(student.panel("fetched").get_by_role("button", name="Submit")).to_be_visible()
+    assert {path.name for path in student.notebook.parent.iterdir()} >= {"data.csv", f"{A}.ipynb"}
+
+
+def test_validate_says_what_the_self_check_says(world):
+    student = world.early
+    student.panel("fetched").get_by_role("button", name=A).click()
+    for answers, words in (({}, "Success!"), (SLIP, "How many degrees of freedom are left?")):
+        fill_in(world, student, **answers)
+        student.press("Validate")
+        expect(student.page.locator(".jp-Dialog")).to_contain_text(words)
+        student.shoot("validate")
+        student.page.click(".jp-Dialog .jp-mod-accept")
+
+
+def test_submit_gives_a_receipt_and_feedback_with_no_instructor(world):
+    student = world.early
+    student.press("Submit")
+    expect(student.panel("submitted")).to_contain_text(re.compile(r"receipt \w+ · attempt 1 of 2"))
+    client = student.client()
+    wait_for(lambda: client.attempts()[0]["feedback"], pause=0.5)
+    student.press("Fetch Feedback")
+    student.page.get_by_text("(view feedback)").click()
+    student.shoot("assignment_list")
+    student.page.locator(".jp-DirListing-item", has_text=f"{A}.html").dblclick()
+    page = student.page.frame_locator(".jp-HTMLViewer iframe").locator("main")
+    for words in ("Score so far", "A common slip", "Right method", MARKED_LATER):
+        expect(page).to_contain_text(words)
+    student.shoot("feedback")
+    student.page.get_by_role("tab", name="Assignments").click()
+
+
+def test_a_late_enroller_gets_own_data_and_no_more(world):
+    late, early = world.late, world.early
+    assert refusal(late.client().call("GET", "course")).startswith("403 You have no access")
+    world.hub.api("POST", "groups/betahat-students/users", users=[late.name])
+    client = late.client()
+    env = {"BETAHAT_URL": client.url, "JUPYTERHUB_API_TOKEN": client.token}
+
+    def nbgrader(*arguments):
+        return run_as(late.name, world.students / "nbgrader", *arguments, env=env, check=False)
+
+    assert nbgrader("fetch_assignment", A).returncode == 0
+    assert (late.home / A / "data.csv").read_text() != (early.home / A / "data.csv").read_text()
+    fill_in(world, late)
+    work = late.notebook.read_bytes()
+    assert "Kept your own" in nbgrader("fetch_assignment", A).stderr
+    assert late.notebook.read_bytes() == work
+    assert "can submit only as" in nbgrader("submit", A, "--student", early.name).stderr
+    assert client.feedback(A, early.client().attempts()[0]).status_code == 404
+    assert client.call("PUT", f"class/assignments/{A}/feedback").status_code == 403
+    assert late.client(scopes=["read:users:name!user"]).call("GET", "course").status_code == 403
+
+
+def test_backdating_fails_and_a_killed_service_loses_nothing(world):
+    late, client = world.late, world.late.client()
+    world.betahat("set", A, "--due", datetime.now(UTC).isoformat(), "--attempts", "0")
+    files = {f"{A}.ipynb": late.notebook.read_bytes(), "timestamp.txt": b"2001-01-01 00:00:00 UTC"}
+    receipt = client.submit(A, files)
+    children = psutil.Process(world.hub.process.pid).children()
+    (service,) = [child for child in children if child.cmdline()[-1] == "hub"]
+    service.kill()
+    assert "late, with no penalty" in client.page(A, receipt)
+    assert [attempt["receipt"] for attempt in client.attempts()] == [receipt["receipt"]]
+
+
+def test_limits_are_refused_in_plain_words(world):
+    student, settings = world.early, world.course / "betahat.toml"
+    before = settings.read_text()
+    limits = "[limits]\nsubmission_mb = 1\nsubmissions_per_minute = 1"
+    settings.write_text(before.replace("[limits]", limits))
+    (big := student.home / A / "big.csv").write_bytes(bytes(2**21))
+    assert "may hold 1 MB" in student.refused_submission()
+    big.unlink()
+    files, client = {f"{A}.ipynb": world.late.notebook.read_bytes()}, world.late.client()
+    responses = [client.send(A, files) for _ in range(2)]
+    assert "Wait a minute" in refusal(next(r for r in responses if not r.ok))
+    settings.write_text(before)
+
+
+def test_formgrader_gives_the_same_marks_and_students_get_the_manual_ones(world):
+    teacher, student = world.teacher, world.early
+    assert "collected and graded" in teacher.act(A, "collect", "collect")
+    by_the_service = exported(world)
+    teacher.formgrader(f"manage_submissions/{A}")
+    teacher.act(student.name, "autograde", "autograde")
+    teacher.shoot("submissions")
+    world.betahat("grade", A, "--force")
+    assert exported(world) == by_the_service
+    teacher.formgrader(f"manage_students/{student.name}/{A}")
+    teacher.page.locator("td.name a").first.click()
+    written = by_the_service[student.name]["awaiting_manual"][0]
+    score = teacher.page.locator(f"input#{written}")
+    expect(teacher.page.locator("input#x_bar")).to_have_attribute("placeholder", re.compile(r"\d"))
+    for field, text in ((score, "1"), (teacher.page.locator(f"#{written}-comment"), "Add units.")):
+        with teacher.page.expect_response(lambda response: response.request.method == "PUT"):
+            field.fill(text)
+            field.blur()
+    teacher.shoot("marking")
+    teacher.formgrader("manage_assignments")
+    teacher.act(A, "generate-feedback", "generate_feedback")
+    teacher.act(A, "release-feedback", "release_feedback")
+    student.refresh()
+    expect(student.panel("submitted")).to_contain_text("feedback available to fetch")
+    student.press("Fetch Feedback")
+    expect(student.panel("submitted")).to_contain_text("view feedback")
+    assert "Add units." in student.feedback_text() and MARKED_LATER not in student.feedback_text()
+    assert f"<strong>{exported(world)[student.name]['score']:g}</strong>" in student.feedback_text()
+    assert "marks have been returned" in student.refused_submission()
+
+
+def test_doctor_finds_nothing_wrong_and_unrelease_withdraws(world):
+    env = {"BETAHAT_URL": world.hub.service_url}
+    env["JUPYTERHUB_API_TOKEN"] = world.teacher.client().token
+    assert "ok      grading" in world.betahat("doctor", env=env)
+    world.teacher.act(A, "release", "unrelease")
+    assert world.early.client().call("GET", f"assignments/{A}").status_code == 404
