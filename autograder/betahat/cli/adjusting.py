@@ -38,7 +38,10 @@ def set_(
     opens: Annotated[str | None, Option(metavar="TIME", help=f"On a Hub. {TIME_HELP}")] = None,
     attempts: Annotated[int | None, Option(min=0, help="On a Hub. 0 is no limit.")] = None,
     counts: Annotated[Counts | None, Option(help="On a Hub: the attempt that counts.")] = None,
-    feedback: Annotated[FeedbackTime | None, Option(help="On a Hub: when it shows.")] = None,
+    feedback: Annotated[
+        FeedbackTime | None,
+        Option(metavar="WHEN", help="On a Hub or Gradescope: at_once, after_due or on_release."),
+    ] = None,
 ) -> None:
     """Set an assignment's due time and rules, or with no option show them."""
     from betahat.course.deadlines import parse_moment, show_moment
@@ -108,7 +111,7 @@ def override(
     student: StudentId,
     question: QuestionName,
     score: Annotated[
-        float | None, Argument(metavar="[SCORE]", help="In points.", show_default=False)
+        float | None, Argument(metavar="SCORE", help="In points.", show_default=False)
     ] = None,
     reason: Annotated[str, Option(help="Why. The student reads this.")] = "",
     undo: Undo = False,

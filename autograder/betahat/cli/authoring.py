@@ -21,7 +21,7 @@ def new(assignment: AssignmentName) -> None:
 
 def verify(
     assignment: Annotated[
-        str | None, Argument(metavar="[ASSIGNMENT]", help="Without it, all of them.")
+        str | None, Argument(metavar="ASSIGNMENT", help="Without it, all of them.")
     ] = None,
     draws: Annotated[int, Option(min=1, help="How many data sets to try.")] = 100,
 ) -> None:
@@ -34,6 +34,8 @@ def verify(
         names = (
             [course.find_assignment(assignment)] if assignment else course.own_data_assignments()
         )
+        if not names:
+            raise BetahatError("No assignment here has own data. `betahat init .` adds some.")
         for name in names:
             try:
                 verified = verify(Lesson(course, name), draws)

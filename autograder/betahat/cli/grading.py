@@ -27,6 +27,11 @@ def release(
     from betahat.course.release import release
 
     with opened(assignment) as (course, name):
+        if not course.has_own_data(name):
+            raise BetahatError(
+                f"{name} is a plain nbgrader assignment, with no solutions/{name}.py. Run "
+                f"`nbgrader generate_assignment {name}`, then `nbgrader release_assignment {name}`."
+            )
         lesson = Lesson(course, name)
         if class_file is not None:
             course.change_settings({"class_file": class_file})
@@ -53,7 +58,7 @@ def collect(
     archive: Annotated[
         Path | None,
         Argument(
-            metavar="[ARCHIVE]",
+            metavar="ARCHIVE",
             exists=True,
             help="An LMS download or a folder. Without it, nbgrader's exchange.",
         ),

@@ -83,7 +83,12 @@ def feedback(
             archive.parent.mkdir(parents=True, exist_ok=True)
             left_out = feedback_archive(pages, people, archive, template=template)
             say_by_reason(f"Not in {archive}:", left_out.items())
-    say_next(f"upload {archive}." if archive else "hand them back; --archive FILE.zip zips them.")
+    if template:
+        say_next(f'in Moodle, "Upload multiple feedback files in a zip" takes {archive}.')
+    elif archive:
+        say_next(f"give each student their own page from {archive}, never the whole zip.")
+    else:
+        say_next("hand them back; --archive FILE.zip zips them.")
 
 
 def report(assignment: AssignmentName) -> None:
@@ -140,16 +145,15 @@ def export(
             say_list("To know:", filled.notes)
             say_by_reason("No score was filled in for:", filled.held.items())
             say(f"Filled in {count(len(filled.sent), 'score')}.")
-            if not include_unfinished and any(result.awaiting_manual for result in results):
-                say_next(
-                    f"`betahat review {name}` marks the written answers; then export again. "
-                    "Or add --include-unfinished, which counts them as 0."
-                )
     if output:
         write_file(output, content)
         say(f"Wrote {output}.")
     else:
         print_data(content)
+    if not include_unfinished and any(result.awaiting_manual for result in results):
+        say_next(f"mark the written answers with `betahat review {name}`, and export again.")
+    elif output and format not in (Format.json, Format.csv):
+        say_next(f"import {output} in {format.value.title()}.")
 
 
 def gradescope(

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 
 def demo(
-    folder: Annotated[Path, Argument(metavar="[DIR]", help="A new folder.")] = Path("betahat-demo"),
+    folder: Annotated[Path, Argument(metavar="DIR", help="A new folder.")] = Path("betahat-demo"),
 ) -> None:
     """Build a course with 30 simulated students, grade it, and write feedback and a report."""
     from betahat.cli.grading import summarise

@@ -2,7 +2,7 @@
 
 import difflib
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Literal
 from zoneinfo import ZoneInfo, available_timezones
@@ -15,6 +15,7 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
     ValidationError,
+    field_validator,
 )
 
 from betahat.course.disk import write_file
@@ -61,6 +62,14 @@ class Settings(_Section):
     class_file: bool = False
     limits: LimitSettings = LimitSettings()
     assignments: dict[str, Policy] = {}
+
+    @field_validator("timezone", mode="wrap")
+    @classmethod
+    def _in_any_case(cls, value: Any, validate: Callable[[Any], ZoneInfo]) -> ZoneInfo:
+        try:
+            return validate(value)
+        except ValidationError:
+            return validate(zone_name(str(value)))
 
     def policy(self, assignment: str) -> Policy:
         return self.assignments.get(assignment, Policy())
@@ -109,11 +118,14 @@ def _text(root: Path) -> str:
 def _validated(text: str) -> Settings:
     try:
         values = tomllib.loads(text)
-        if isinstance(version := values.get("format"), int) and version > FORMAT:
-            raise BetahatError(f"{FILE_NAME} was written by a newer betahat. Upgrade betahat.")
-        return Settings.model_validate(values)
     except tomllib.TOMLDecodeError as error:
         raise BetahatError(f"{FILE_NAME} is not valid TOML: {error}") from error
+    if isinstance(version := values.get("format"), int) and version > FORMAT:
+        raise BetahatError(f"{FILE_NAME} was written by a newer betahat. Upgrade betahat.")
+    try:
+        return Settings.model_validate(values)
+    except BetahatError as error:
+        raise BetahatError(f"In {FILE_NAME}, timezone: {error}") from error
     except ValidationError as error:
         problems = [
             f"{'.'.join(map(str, problem['loc']))}: "
