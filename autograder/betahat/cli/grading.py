@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from betahat.cli.arguments import AssignmentName, NoSandbox, opened
 from betahat.cli.terminal import count, progress_bar, say, say_list, say_next, short_path
+from betahat.errors import BetahatError
 
 if TYPE_CHECKING:
     from betahat.course.course import Course
