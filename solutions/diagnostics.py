@@ -10,6 +10,7 @@ import pandas as pd
 
 from betahat import Assignment, Choice, Dataset, Drawing, Plot, Vector
 
+from .choices import DIAGNOSIS_SPELLINGS
 from .faults import DIAGNOSES, cooks_distances, draw_with_fault, leverages
 from .formulas import Array, LineFit
 from .simulate import pick_story
@@ -63,6 +64,18 @@ def tips_fit(column: str = "", value: str = "") -> LineFit:
     return fit_of(tips[tips[column] == value] if column else tips, "total_bill", "tip")
 
 
+@cache
+def set_3_fit(without_x: int | None = None) -> LineFit:
+    anscombe = real_data("anscombe")
+    return fit_of(anscombe[anscombe["x3"] != without_x], "x3", "y3")
+
+
+@cache
+def largest_group_fit(day: str, column: str) -> LineFit:
+    rows = real_data("tips").query("day == @day")
+    return fit_of(rows[rows[column] == rows[column].mode()[0]], "total_bill", "tip")
+
+
 def with_lines(points: LineFit, *fits: LineFit) -> Drawing:
     return Drawing(points.x, points.y, lines=[(fit.intercept, fit.slope) for fit in fits])
 
@@ -72,25 +85,25 @@ def with_lines(points: LineFit, *fits: LineFit) -> Drawing:
 
 @lesson.question(points=2)
 def slope_without_outlier() -> float:
-    return fit_of(real_data("anscombe").query("x3 != 13"), "x3", "y3").slope
+    return set_3_fit(without_x=13).slope
 
 
 @slope_without_outlier.mistake()
 def outlier_kept() -> float:
     """This is the slope of all eleven points. Leave the outlier out of both x and y."""
-    return fit_of(real_data("anscombe"), "x3", "y3").slope
+    return set_3_fit().slope
 
 
 @slope_without_outlier.mistake()
 def last_point_dropped() -> float:
     """You left out the point furthest to the right. The outlier is the one far above the rest."""
-    return fit_of(real_data("anscombe").query("x3 != 14"), "x3", "y3").slope
+    return set_3_fit(without_x=14).slope
 
 
 @slope_without_outlier.mistake()
 def intercept_for_the_slope() -> float:
     """This is the intercept. `np.polyfit` gives the slope first."""
-    return fit_of(real_data("anscombe").query("x3 != 13"), "x3", "y3").intercept
+    return set_3_fit(without_x=13).intercept
 
 
 # Seaborn on the tips
@@ -145,9 +158,8 @@ def one_line_for_all() -> Drawing:
 @tips_lmplot.mistake(credit=0.5)
 def one_day_only(my_day: str, my_group: str) -> Drawing:
     """This shows the bills of one day. This question is about all the rows of `tips`."""
-    day = real_data("tips").query("day == @my_day")
-    largest_group = day[day[my_group] == day[my_group].mode()[0]]  # the other may be empty
-    return with_lines(tips_fit("day", my_day), fit_of(largest_group, "total_bill", "tip"))
+    # The day's other group may be empty.
+    return with_lines(tips_fit("day", my_day), largest_group_fit(my_day, my_group))
 
 
 # The tools, on study A
@@ -292,7 +304,7 @@ def ask_for_diagnosis(study: str) -> None:
         return lambda faults: None if faults[study] == option else option
 
     formula = named(f"diagnosis_{study}", lambda faults: faults[study])
-    question = lesson.question(points=2, kind=Choice(DIAGNOSES))(formula)
+    question = lesson.question(points=2, kind=Choice(DIAGNOSES, DIAGNOSIS_SPELLINGS))(formula)
     for option, hint in HINTS.items():
         question.mistake()(named(f"sees_{option.replace(' ', '_')}", chooses(option), hint))
 

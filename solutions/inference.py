@@ -177,7 +177,9 @@ OUTPUTS = ("slope", "intercept", "rvalue", "pvalue", "stderr", "intercept_stderr
 
 
 @sheet.question(
-    points=2, kind=Table(OUTPUTS, wanted="the whole result of `linregress`"), tolerance=SMALL
+    points=2,
+    kind=Table(OUTPUTS, wanted="the whole result of `linregress`", fitted=True),
+    tolerance=SMALL,
 )
 def result(x: Array, y: Array) -> dict[str, float]:
     return _linregress(LineFit(x, y))

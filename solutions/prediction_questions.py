@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from betahat import Assignment, Choice, Interval
+from betahat import Assignment, Interval
 
+from .choices import PREDICTION_TYPE
 from .formulas import Array, sum_of_products, t_critical
 from .line_questions import slip
 from .simulate import draw_new_x
@@ -164,9 +165,9 @@ def name_prediction_interval_mistakes(sheet: Assignment) -> None:
 
 
 def ask_prediction_type(sheet: Assignment) -> None:
-    kinds = ("interpolation", "extrapolation")
+    kinds = PREDICTION_TYPE.options
 
-    @sheet.question(points=1, kind=Choice(kinds))
+    @sheet.question(points=1, kind=PREDICTION_TYPE)
     def prediction_type(x: Array, x_other: float) -> str:
         return kinds[0] if x.min() <= x_other <= x.max() else kinds[1]
 

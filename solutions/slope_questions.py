@@ -5,8 +5,9 @@ from statistics import NormalDist
 
 import numpy as np
 
-from betahat import Assignment, Choice, Interval
+from betahat import Assignment, Interval
 
+from .choices import DECISION
 from .formulas import Array, LineFit, t_critical, two_sided_p
 from .line_questions import SMALL, slip
 from .wrong_fits import fit_behind
@@ -140,7 +141,7 @@ def ask_p_value_and_decision(sheet: Assignment, *, by_hand: bool) -> None:
         """A p-value is never exactly 0. If you rounded it, keep more digits."""
         return 0.0 if p_value > 1e-9 else None  # below that, 0 would match every other mistake
 
-    @sheet.question(points=1, kind=Choice(["reject", "do not reject"]))
+    @sheet.question(points=1, kind=DECISION)
     def decision(p_value: float) -> str:
         return "reject" if p_value < ALPHA else "do not reject"
 

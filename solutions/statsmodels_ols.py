@@ -64,7 +64,9 @@ def _attributes(fit: LineFit) -> Model:
 ATTRIBUTES = ("fittedvalues", "resid", "rsquared", "rsquared_adj", "scale")
 
 
-@sheet.question(points=3, kind=Table(ATTRIBUTES, wanted="a fitted model, as `.fit()` returns"))
+@sheet.question(
+    points=3, kind=Table(ATTRIBUTES, wanted="a fitted model, as `.fit()` returns", fitted=True)
+)
 def model(x: Array, y: Array) -> Model:
     return _attributes(LineFit(x, y))
 

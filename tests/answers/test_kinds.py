@@ -70,6 +70,27 @@ def test_a_choice_ignores_case_and_spacing_only():
     assert '`"reject"`' in complaint(kind, "accept", "reject")
 
 
+def test_other_spellings_are_accepted_but_not_listed():
+    kind = Choice(["reject", "keep"], spellings={"keep": ["don't reject H0"]})
+    assert accepts(kind, "Don’t reject H₀.", "keep")
+    assert not accepts(kind, "dont reject H_0", "reject")
+    assert "H0" not in complaint(kind, "accept", "keep")
+
+
+def test_a_sign_tells_options_apart():
+    assert not accepts(Choice(["-1", "1", "-"]), "-1", "1")
+
+
+@pytest.mark.parametrize("spellings", [{"a": ["B"]}, {"c": ["d"]}, {"a": "one"}])
+def test_spellings_that_cannot_be_meant_are_refused(spellings):
+    with pytest.raises(ValueError, match="spelling"):
+        Choice(["a", "b"], spellings)
+
+
+def test_a_fitted_model_is_not_asked_to_any_accuracy():
+    assert Table(["params"], wanted="a model", fitted=True).statement(Tolerance()) == "a model"
+
+
 def test_a_function_is_compared_probe_by_probe():
     kind = Function(probes=[0.0, 1e6])
     assert accepts(kind, lambda at: np.array([1 + 2 * at]), lambda at: 1 + 2 * at)

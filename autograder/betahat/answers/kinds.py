@@ -1,8 +1,11 @@
 """The kinds of answer: how each is read, compared and described to the student."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -146,15 +149,38 @@ class Interval(Kind):
 
 @dataclass(frozen=True)
 class Choice(Kind):
-    """One of `options`, as text. The formula returns the right one for the student's data."""
+    """One of `options`, as text. The formula returns the right one for the student's data.
+
+    `spellings` maps an option to other words for it, which are accepted but not listed. Students'
+    files hold them, so give them for wrong options as well as for right ones.
+    """
 
     options: Sequence[str]
+    spellings: Mapping[str, Sequence[str]] = field(default_factory=dict)
     computed: ClassVar[bool] = False
 
+    def __post_init__(self) -> None:
+        for option, others in self.spellings.items():
+            if option not in self.options or isinstance(others, str):
+                raise ValueError(f"spellings must map options to lists, and {option!r} does not")
+        for words, option in self._wordings():
+            if self._meanings[words] != option:
+                raise ValueError(f"{option!r} and {self._meanings[words]!r} share a spelling")
+
+    def _wordings(self) -> list[tuple[str, str]]:
+        return [
+            (_folded(words), option)
+            for option in self.options
+            for words in (option, *self.spellings.get(option, ()))
+        ]
+
+    @cached_property
+    def _meanings(self) -> dict[str, str]:
+        return dict(self._wordings())
+
     def read(self, reading: dict[str, Any], right: Any) -> Any:
-        for option in self.options:
-            if _folded(option) == _folded(reading.get("text", "")):
-                return option
+        if "text" in reading and (option := self._meanings.get(_folded(reading["text"]))):
+            return option
         came = describe_reading(reading)
         raise Malformed(f"This should be one of {self._listed()}, but it is {came}.")
 
@@ -180,7 +206,9 @@ class Choice(Kind):
 
 
 def _folded(text: str) -> str:
-    return " ".join(text.lower().replace("_", " ").replace("-", " ").strip(" .").split())
+    """Without case, spacing, quotes or a full stop. A hyphen goes only where it joins words."""
+    plain = unicodedata.normalize("NFKC", text).casefold().strip().rstrip(".")  # H₀ becomes h0
+    return re.sub(r"""[\s_'’"`]|(?<=[a-z])-(?=[a-z])""", "", plain)
 
 
 @dataclass(frozen=True)
@@ -254,6 +282,7 @@ class Table(Record):
 
     fields: Sequence[str]
     wanted: str = "a table"
+    fitted: bool = False  # a library's result, which nobody rounds, so no accuracy is stated
 
     def recipe(self) -> Recipe:
         return {"fields": list(self.fields)}
@@ -275,10 +304,10 @@ class Table(Record):
     def expect(self, result: Any) -> Any:
         reading = take_reading(result, self.recipe()) or {}
         return {
-            name: read_array(field, math.prod(field["shape"]), "numbers")
-            for name, field in reading["fields"].items()
-            if field is not None
+            name: read_array(part, math.prod(part["shape"]), "numbers")
+            for name, part in reading["fields"].items()
+            if part is not None
         }
 
     def statement(self, tolerance: Tolerance) -> str:
-        return f"{self.wanted}, {tolerance.statement()}"
+        return self.wanted if self.fitted else f"{self.wanted}, {tolerance.statement()}"
