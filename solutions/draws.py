@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -59,6 +59,11 @@ NOT_NORMAL = Flaw(
 )
 
 
+@cache
+def _fixed_errors(size: int) -> Array:
+    return np.random.default_rng(1809).standard_normal(size)
+
+
 @dataclass(frozen=True, eq=False)
 class Normal:
     """Independent normal values with these means and one standard deviation."""
@@ -71,7 +76,7 @@ class Normal:
     @cached_property
     def example(self) -> Array:
         """Stands in for the student's draws wherever later formulas need a right value."""
-        return self.means + self.sd * np.random.default_rng(1809).standard_normal(self.means.size)
+        return self.means + self.sd * _fixed_errors(self.means.size)
 
     def __array__(self, *_: Any, **__: Any) -> Array:
         return self.example
@@ -136,7 +141,8 @@ class Draws(Kind):
 
     def resembles(self, one: Any, other: Any, tolerance: Tolerance, slack: float = 1) -> bool:
         # Under one distribution the examples are equal, and under two they differ.
-        return np.shape(one) == np.shape(other) and np.allclose(one, other, rtol=1e-9, atol=0)
+        one, other = np.asarray(one), np.asarray(other)
+        return one.shape == other.shape and bool((abs(one - other) <= 1e-9 * abs(other)).all())
 
     def alike(self, one: Any, other: Any, tolerance: Tolerance) -> bool:
         return np.array_equal(one, other)

@@ -11,6 +11,7 @@ from betahat.questions.question import Mistake, Question
 from .class_plot import slope_errors
 from .draws import Draws, Normal, NumberFromDraws, PlotOfDraws, Simulator
 from .formulas import Array, LineFit, sum_of_products
+from .sample_plot import SampleDrawing, SamplePlot
 from .simulate import draw_line, draw_study, is_possible, pick_story
 from .stories import Story
 
@@ -196,12 +197,19 @@ def intercept_with_x_and_y_swapped(x: Array, y_sim: Array) -> float:
     return LineFit(y_sim, x).intercept
 
 
-@lesson.question(points=3, kind=PlotOfDraws())
+@lesson.question(points=3, kind=SamplePlot())
 def lines_plot(
-    x: Array, y_sim: Array, true_means: Array, beta0_hat: float, beta1_hat: float
+    x: Array,
+    y: Array,
+    y_sim: Array,
+    true_means: Array,
+    sigma: float,
+    beta0_hat: float,
+    beta1_hat: float,
 ) -> Drawing:
     true = LineFit(x, true_means)
-    return Drawing(x, y_sim, lines=[(true.intercept, true.slope), (beta0_hat, beta1_hat)])
+    lines = [(true.intercept, true.slope), (beta0_hat, beta1_hat)]
+    return SampleDrawing(x, y_sim, lines, model=Normal(true_means, sigma, x, unlike=y))
 
 
 @lines_plot.mistake(credit=0.5, same_slip_as=slope_of_y)

@@ -197,3 +197,17 @@ def test_even_the_smallest_sigma_is_told_from_its_square_and_its_root():
     assert stats.chi2.cdf(highest / SMALLEST_SIGMA**2, ROWS - 1) < 1e-30
     assert stats.chi2.sf(lowest * SMALLEST_SIGMA, ROWS - 1) < 1e-20
     assert min(keys(number)[0].inputs["sigma"] for number in range(20)) >= SMALLEST_SIGMA
+
+
+@pytest.mark.parametrize(
+    ("errors", "line", "expected"),
+    [
+        (NORMAL, "np.polyval(np.polyfit(x, y_sim, 1), x)", None),
+        (NORMAL, "beta0_hat + beta1_hat * x", "missing_line"),
+        (f"5 * {NORMAL}", "np.polyval(np.polyfit(x, y_sim, 1), x)", "wrong"),
+    ],
+)
+def test_a_plot_of_a_sample_drawn_again_is_marked_on_that_sample(errors, line, expected):
+    plot = f"y_sim = true_means + {errors}\nplt.plot(x, y_sim, '.', x, true_means, x, {line})"
+    lost = losses(1, sheet(plots=True, lines_plot=plot + LABELS))
+    assert lost == ({"lines_plot": expected} if expected else {})
