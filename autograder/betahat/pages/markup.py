@@ -47,6 +47,8 @@ _ACCENTS = {
 # inside an attribute, so a place holder that is still whole afterwards stands in running text.
 _FORMULA, _PICTURE = (f'{secrets.token_hex(8)}"' for _ in range(2))
 _EMBEDDED = re.compile(r"!\[[^\]\n]{0,200}\]\((data:image/(?:png|jpeg);base64,[A-Za-z0-9+/=]+)\)")
+# A dollar sign before a number is a price if the next one opens something rather than closes it.
+_PRICE = re.compile(r"\$(?=\d[^$]*[\s(]\$[\w\\$])")
 _LEXER = PythonLexer()
 _FORMATTER = HtmlFormatter(nowrap=True)
 
@@ -74,10 +76,20 @@ def _hold_formula(renderer: Any, tokens: Any, index: int, options: Any, held: An
     return f"{_FORMULA}{len(held['formulas']) - 1};"
 
 
+def _keep_price(state: Any, silent: bool) -> bool:
+    if not _PRICE.match(state.src, state.pos):
+        return False
+    if not silent:
+        state.pending += "$"
+    state.pos += 1
+    return True
+
+
 @cache
 def _parser() -> MarkdownIt:
     parser = MarkdownIt("commonmark").enable(["table", "strikethrough"])
     parser.use(dollarmath_plugin, allow_labels=False, allow_digits=False, double_inline=True)
+    parser.inline.ruler.before("math_inline", "price", _keep_price)
     parser.use(amsmath_plugin)
     for kind in ("math_inline", "math_inline_double", "math_block", "amsmath"):
         parser.add_render_rule(kind, _hold_formula)
