@@ -1,8 +1,8 @@
-import io
 import json
 
 import pytest
 
+from tests.cli.in_process import attempt
 from tests.cli.simulated_lms import worked_notebook
 from tests.course.classroom import AUTOMATIC_POINTS, A, question
 from tests.lms.samples import zipped
@@ -91,15 +91,14 @@ def test_json_has_the_public_shape(run, room):
     assert listed[0] == {"id": "s1", "name": "Simulated s1", "email": "s1@example.org"}
 
 
-def test_review_saves_only_clear_marks_and_carries_on(run, room, monkeypatch):
+def test_review_saves_only_clear_marks_and_carries_on(run, room):
     room.hand_in("s1", room.notebook(interpretation="\x1b[2J[red]It rises."))
     room.hand_in("s2")
     room.hand_in("s3", room.notebook(interpretation=None))
     room.grade()
 
     def review(typed, *options):
-        monkeypatch.setattr("sys.stdin", io.StringIO(typed))
-        code, _, shown = run("review", A, *options)
+        code, _, shown = run("review", A, *options, typed=typed)
         assert code == 0
         marks = [question(result, "interpretation") for result in room.results().values()]
         return shown, [(mark.score, mark.comment) for mark in marks]
@@ -115,8 +114,8 @@ def test_review_saves_only_clear_marks_and_carries_on(run, room, monkeypatch):
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["roster", "import", "-h"], ["review", "-h"]])
-def test_help(run, arguments):
-    code, out, _ = run(*arguments)
+def test_help(arguments):
+    code, out, _ = attempt(*arguments)
     assert code == 0
     assert "Usage" in out
 

@@ -38,9 +38,9 @@ roster.command("import")(starting.roster_import)
 roster.command("list")(starting.roster_list)
 app.add_typer(roster, name="roster", rich_help_panel="Start")
 
-GROUPS: dict[str, list[Callable[..., None]]] = {
-    "Start": [starting.demo, starting.init],
-    "Run an assignment": [
+GROUPS: dict[str, tuple[Callable[..., None], ...]] = {
+    "Start": (starting.demo, starting.init),
+    "Run an assignment": (
         grading.release,
         grading.collect,
         grading.grade,
@@ -48,17 +48,17 @@ GROUPS: dict[str, list[Callable[..., None]]] = {
         outputs.feedback,
         outputs.report,
         outputs.export,
-    ],
-    "Look things up": [looking.status, looking.explain, looking.key, looking.mark],
-    "Change your mind": [
+    ),
+    "Look things up": (looking.status, looking.explain, looking.key, looking.mark),
+    "Change your mind": (
         adjusting.set_,
         adjusting.extend,
         adjusting.override,
         adjusting.void,
         adjusting.redraw,
-    ],
-    "Write your own": [authoring.new, authoring.verify],
-    "Deploy": [hub.hub, hub.doctor, outputs.gradescope],
+    ),
+    "Write your own": (authoring.new, authoring.verify),
+    "Deploy": (hub.hub, hub.doctor, outputs.gradescope),
 }
 for group, commands in GROUPS.items():
     for command in commands:
