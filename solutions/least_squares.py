@@ -127,7 +127,7 @@ Sxy.route(lambda x, y, x_bar: np.sum((x - x_bar) * y))
 Sxy.route(lambda x, y, y_bar: np.sum(x * (y - y_bar)))
 
 
-@Sxy.mistake(credit=0.5)
+@Sxy.mistake(credit=0.5, same_slip_as=variance_for_the_sum)
 def covariance_for_the_sum(Sxy: float, n: int) -> float:
     """This is the covariance, which is an average. Sxy is the sum, before any dividing."""
     return Sxy / (n - 1)
@@ -429,7 +429,7 @@ sst.route(lambda y, n, y_bar: np.sum(y**2) - n * y_bar**2)
 sst.route(lambda sse, y_hat, y_bar: sse + np.sum((y_hat - y_bar) ** 2))
 
 
-@sst.mistake(credit=0.5)
+@sst.mistake(credit=0.5, same_slip_as=variance_for_the_sum)
 def variance_of_y(sst: float, n: int) -> float:
     """This is the variance of y, which is an average. SST is the sum, before any dividing."""
     return sst / (n - 1)

@@ -60,3 +60,19 @@ def test_decimal_places_excuse_rounding_but_not_a_near_miss():
     assert Tolerance(decimals=3).accepts(0.003, 0.00312)
     assert not Tolerance(decimals=3).accepts(0.00298, 0.00312)
     assert not Tolerance(decimals=3).accepts(0.004, 0.00312)
+
+
+def test_fewer_decimal_places_than_stated_are_not_enough():
+    assert not Tolerance(decimals=3).accepts(0.03, 0.0312)
+
+
+def test_slack_scales_the_allowance_and_below_one_excuses_no_rounding():
+    assert Tolerance().accepts(2.019, 2, slack=4)
+    assert not Tolerance().accepts(2.001, 2, slack=0.1)
+    assert not Tolerance(decimals=3).accepts(0.003, 0.00312, slack=0.5)
+
+
+@pytest.mark.parametrize("bounds", [(0,), (13,), (3, -1), (3, 0, -1)])
+def test_senseless_bounds_are_refused(bounds):
+    with pytest.raises(ValueError, match="1 to 12 figures"):
+        Tolerance(*bounds)

@@ -74,3 +74,9 @@ def test_one_number_is_evidence_only_with_many_digits(keys, index):
     assert "s7" in index.flags("s1", {"beta1_hat": slope})[0]
     assert index.flags("s1", {"x_bar": keys[7][0].right["x_bar"]}) == []
     assert index.flags("s7", {"beta1_hat": slope}) == []
+
+
+def test_only_the_classmate_who_fits_best_is_named():
+    a, b = 1.23456789, 9.87654321
+    pair = ClassIndex([("all", {"a": a, "b": b}), ("half", {"a": a, "b": 5.5}), ("me", {})])
+    assert pair.flags("me", {"a": a, "b": b}) == ["Typed numbers fit the data of all: a, b."]

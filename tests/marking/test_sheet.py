@@ -151,3 +151,25 @@ def test_no_evidence_from_the_hidden_run_keeps_the_marks_and_tells_the_instructo
 
 def test_only_typed_numbers_that_stand_alone_are_looked_for_among_classmates():
     assert mark(hidden=True, total=(7, 7), double=(14, 14)).stray_numbers == {"total": 7}
+
+
+def test_the_better_of_two_attempts_counts():
+    for values in ([5, 6], [6, 5]):
+        both = Answer(attempts=[attempt(value) for value in values])
+        assert outcome(mark(total=both), "total") == ("correct", 1)
+
+
+def test_a_withdrawn_question_counts_for_nothing():
+    assignment = small()
+    assignment.questions["double"].void = True
+    assert outcome(mark(assignment, double=[18]), "double") == ("void", 0)
+
+
+def test_a_typed_answer_is_not_excused_by_the_typed_one_before_it():
+    sheet = mark(hidden=True, total=(6, 6), double=(12, 12))
+    assert outcome(sheet, "double") == ("typed", 0)
+
+
+def test_work_that_moves_only_a_little_with_a_nudged_answer_is_not_typed():
+    sheet = mark(hidden=True, total=(6, 6), double=(12, 12.02))
+    assert outcome(sheet, "double") == ("correct", 4)

@@ -140,6 +140,41 @@ def test_limits_cannot_be_lifted_even_by_root(runner):
     assert error.startswith("ValueError: not allowed")
 
 
+def test_a_child_cannot_leave_the_group_that_is_ended(runner):
+    source = IMPORTS + (
+        "child = subprocess.Popen(['sleep', '9'], start_new_session=True)\n"
+        "stays = os.getpgid(child.pid) == os.getpgrp()\n"
+        "child.kill()"
+    )
+    assert value(runner, source, "stays") is True
+
+
+def test_no_lease_or_socket_file_can_be_made(runner):
+    assert refused(
+        runner,
+        "fcntl.fcntl(os.open('mine', os.O_CREAT), fcntl.F_SETLEASE, fcntl.F_RDLCK)",
+        "import stat; os.mknod('socket', stat.S_IFSOCK)",
+    )
+
+
+def test_another_process_group_cannot_be_signalled(runner):
+    with subprocess.Popen(["sleep", "99"], start_new_session=True) as other:
+        try:
+            assert refused(runner, f"os.killpg({other.pid}, 0)")
+        finally:
+            other.kill()
+
+
+def test_a_readable_file_cannot_be_emptied_even_under_old_landlock(tmp_path, monkeypatch):
+    (library := tmp_path / "library.py").write_text("17")
+    importable = f"import sys; sys.path.append({str(tmp_path)!r})\n"
+    monkeypatch.setattr(forks, "BOOT", OLD_KERNEL.format(1) + importable + forks.BOOT)
+    with Runner() as runner:
+        assert value(runner, "", f"open('{library}').read()") == "17"
+        assert refused(runner, f"os.open('{library}', os.O_RDONLY | os.O_TRUNC)")
+    assert library.read_text() == "17"
+
+
 def test_calls_off_the_list_look_absent(runner):
     # Both have arguments that an unfiltered kernel would reject with another error.
     source = IMPORTS + (

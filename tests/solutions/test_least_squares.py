@@ -16,6 +16,7 @@ from tests.solutions.least_squares_answers import MISTAKES, RIGHT, TAUGHT
 from tests.solutions.students import drawn_key, marked, namespace_for, reading
 
 DRAWS = 1000
+CANCELLING = ("square_of_the_total", "product_of_the_totals", "square_of_the_sum")
 NOT_NUMBERS = ("predict", "prediction_type")
 
 
@@ -81,11 +82,13 @@ def test_a_single_slip_costs_only_its_own_question(keys):
         answers = any_route(rng) | {name: code}
         with np.errstate(all="ignore"):
             results = marked(key, answers)
-        # Nothing follows from an exact zero, or from the NaN that is the root of a negative SSE.
-        if all(q.value and q.verdict != "malformed" for q in results.values()):
+        # Nothing follows from zero, be it exact or rounding dust, or from the NaN that is the root
+        # of a negative SSE. Grading runs the later cells again then: see test_one_slip.py.
+        cancels = mistake in CANCELLING
+        if not cancels and all(q.verdict != "malformed" for q in results.values()):
             judged += 1
             assert lost(results) == {name: ("mistake", mistake)}, (number, answers)
-    assert judged > 1.8 * DRAWS
+    assert judged > 1.7 * DRAWS
 
 
 def test_every_named_mistake_is_tried_above():
@@ -103,7 +106,7 @@ def test_an_unnamed_slip_follows_through_on_every_route_to_r2(keys):
     assert len(values) == 3
 
 
-@pytest.mark.parametrize("slope", ["0.0", "np.nan"])
+@pytest.mark.parametrize("slope", ["0.0", "3e-27", "np.nan"])
 def test_nothing_follows_through_from_a_degenerate_slope(keys, slope):
     results = marked(keys[0], TAUGHT | {"beta1_hat": slope})
     assert results["beta0_hat"].score == results["y_hat"].score == results["predict"].score == 0

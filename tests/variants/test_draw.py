@@ -93,3 +93,24 @@ def test_the_number_of_rows_must_come_from_the_story_stream():
     assignment = with_mistakes(draw=lambda rng: table(rng.uniform(2, 8, rng.integers(3, 300))))
     with pytest.raises(AuthorError, match="story_rng"):
         draw_variant(assignment, b"k")
+
+
+def test_the_authors_own_screens_must_hold():
+    assignment = with_mistakes()
+    assignment.screen(lambda first: first > 3)
+    assert objection(Key(assignment, table([5.0, 1]))) is None
+    assert "is not met" in objection(Key(assignment, table([2.0, 1])))
+
+
+def test_two_routes_of_one_mistake_may_lie_close():
+    assignment = with_mistakes(1)
+    assignment.questions["first"].mistakes[0].route(lambda first: first + 1.01)
+    assert objection(Key(assignment, table([5.0, 1]))) is None
+
+
+def test_the_wider_of_two_tolerances_decides_what_is_too_close():
+    assert "too close" in objection(Key(with_mistakes(0.1), table([9.95, 1])))
+
+
+def test_mistakes_that_differ_in_the_fifth_figure_are_not_one_and_the_same():
+    assert "too close together" in objection(Key(with_mistakes(1, 1.0001), table([5.0, 1])))

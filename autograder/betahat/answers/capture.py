@@ -38,7 +38,24 @@ def read_answer(
     if recipe.get("plot"):
         batches = figures.claim(name)
         return {"type": "plot", "batches": batches} if batches else None
-    return take_reading(namespace.get(name), recipe)
+    return take_reading(namespace.get(spelling_of(name, namespace)), recipe)
+
+
+def spelling_of(name: str, namespace: Mapping[str, Any]) -> str:
+    """The student's variable for a question: `SSE` will do for `sse`, and `xbar` for `x_bar`."""
+    if namespace.get(name) is not None or len(name) == 1:  # `X` is not `x`
+        return name
+    alike = [
+        other
+        for other in namespace
+        if other != name and other[:1] != "_" and _folded(other) == _folded(name)
+    ]
+    return alike[0] if len(alike) == 1 else name
+
+
+def _folded(name: str) -> str:
+    """A short name keeps its underscore: `se` is more likely a standard error than `s_e`."""
+    return name.lower().replace("_", "") if len(name) > 3 else name.lower()
 
 
 def as_arguments(probe: list[Any]) -> list[Any]:

@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 import wrapt
 
-from betahat.answers.capture import Reading, Recipe, read_answer
+from betahat.answers.capture import Reading, Recipe, read_answer, spelling_of
 from betahat.answers.figures import FigureLog
+from betahat.answers.kinds import Vector
+from betahat.answers.usable import is_usable
 
 
 class Observer:
@@ -20,6 +22,7 @@ class Observer:
         self._figures.watch()
         shell.events.register("pre_run_cell", self._figures.new_batch)
         self.library_fits = 0
+        self._columns: dict[str, Any] = {}
 
     def read(self, name: str, recipe: Recipe) -> Reading:
         return read_answer(self._namespace, name, recipe, self._figures)
@@ -42,9 +45,19 @@ class Observer:
         return reading
 
     def stand_in(self, name: str, numbers: Any) -> None:
-        """Supply an answer whose cell failed, so that the cells after it can be marked."""
-        if self._namespace.get(name) is None:
-            self._namespace[name] = np.array(numbers)[()]
+        """Supply an answer that is missing or unusable, so that later cells can be marked."""
+        right = np.array(numbers)[()]
+        if not is_usable(Vector(), self.read(name, {}), right):
+            self._namespace.update(dict.fromkeys([name, spelling_of(name, self._namespace)], right))
+
+    def keep_data(self, rows: int) -> None:
+        """Put `x` or `y` back after its name was used for a loop or for the grid of a plot."""
+        for name in ("x", "y"):
+            value = self._namespace.get(name)
+            if np.shape(value)[:1] == (rows,):
+                self._columns[name] = value
+            elif name in self._columns:
+                self._namespace[name] = self._columns[name]
 
     def watch_fits(self, fits: Mapping[str, str], rows: int, shift: bool) -> None:
         """`fits` maps "module:function" to the name of the argument that holds the response."""
@@ -70,6 +83,7 @@ class Observer:
         return fit
 
     def _assign(self, name: str, numbers: Any) -> None:
+        name = spelling_of(name, self._namespace)
         current = self._namespace.get(name)
         same_shape = current is not None and np.shape(current) == numbers.shape
         self._namespace[name] = _like(current, numbers) if same_shape else numbers[()]

@@ -1,21 +1,23 @@
 """Runs one repaired notebook as often as it takes to see what each answer is made of."""
 
-import re
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
 
 from betahat.answers.capture import Reading, take_reading
+from betahat.answers.usable import is_usable
 from betahat.course.lesson import DATA_FILE, WORKSHEET_FILE
-from betahat.course.source_notebook import SETUP, is_locked
+from betahat.course.script import Read, Repairs, Results, Script, Seen, Step
+from betahat.course.source_notebook import SETUP
 from betahat.errors import Ungradable
 from betahat.marking.evidence import Answer, Attempt, Evidence
-from betahat.marking.readings import sound_reading
+from betahat.marking.marker import Marker
 from betahat.notebooks import Repaired
 from betahat.notebooks.parse import grade_id
 from betahat.questions.key import Key
 from betahat.questions.question import Question
-from betahat.runner import Cell, CellResult, Job, Runner
+from betahat.runner import Job, Runner
 from betahat.worksheet import grading_worksheet_file
 
 PRELUDE = """\
@@ -23,11 +25,6 @@ __import__("builtins").__observer__ = __import__(
     "betahat.answers.observer", fromlist=["Observer"]
 ).Observer(get_ipython())
 """
-FITS = "<library fits>"  # no question can have this name
-_SELF_CHECK = re.compile(r"check\([^()]*\)\s*")
-
-Read = Callable[[Question, int], str]  # the expression that reads a question after a cell
-Results = dict[int, CellResult]  # by index in the notebook
 
 
 @dataclass
@@ -40,132 +37,146 @@ class Trial:
     hidden_key: Key
     runner: Runner
     seed: int
-    results: Results = field(default_factory=dict)  # of the student's own run, with outputs
     rescued: list[str] = field(default_factory=list)
-    _stand_ins: list[Question] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self._cells: list[dict[str, Any]] = self.repaired.notebook["cells"]
+        self._script = Script(self.repaired, self.key)
         self._questions = self.key.assignment.automatic
-        self._reads = {question.name: self._read_after(question) for question in self._questions}
+        self._first = Seen()
+        self._repairs = Repairs()
+
+    @property
+    def results(self) -> Results:
+        """Of the student's own run, with outputs."""
+        return self._first.results
 
     def evidence(self) -> Evidence:
-        self.results = self._run(self.key, _plain_read, keep_outputs=True)
+        self._first = self._run(self.key, self._script.first_steps(_plain_read))
         self._require_setup()
-        own = self._readings(self.results)
-        failures = {q.name: self._failure(q, self.results) for q in self._questions}
-        self._rescue(own, failures)
-        hidden, shifted = self._look_for_shortcuts(own)
-        answers = {}
-        for name, place in self.repaired.answers.items():
-            reads = self._reads.get(name, [])
-            answers[name] = Answer(
-                attempts=[
-                    Attempt(
-                        own=own[name, at],
-                        hidden=hidden.get((name, at)),
-                        shifted=shifted.get((name, at)),
-                    )
-                    for at in reads
-                ],
-                failure=failures.get(name, ""),
-                cells=sorted({*place.cells, *place.extras}),
-            )
-        for question in self._stand_ins:
-            answers[question.name].stand_in = take_reading(self.key.right[question.name], {})
+        own = self._rescue(self._first)
+        hidden = self._run_on_hidden_data(own)
+        shifted = self._run_with_fits_shifted(own) if hidden.used_fits else Seen()
+        answers = {
+            name: Answer(cells=sorted({*place.cells, *place.extras}))
+            for name, place in self.repaired.answers.items()
+        }
+        for question in self._questions:
+            self._fill_in(answers[question.name], question, own, hidden, shifted)
         return Evidence(answers=answers)
 
-    def _rescue(self, own: dict[tuple[str, int], Reading], failures: dict[str, str]) -> None:
-        """A cell that failed costs its own marks only: later cells run again with a stand-in."""
-        lost = [
+    def _require_setup(self) -> None:
+        for at, result in self.results.items():
+            if grade_id(self._script.cells[at]) == SETUP and (result.error or result.fault):
+                cause = result.fault.message if result.fault else f"stopped with {result.error}"
+                raise Ungradable(f"The assignment's own setup cell {cause}.")
+
+    def _rescue(self, own: Seen) -> Seen:
+        """A cell that gave nothing usable costs its own marks only: the rest runs again."""
+        lost = self._lost(own)
+        cancelled = [question for question in lost if self._is_named_zero(question, own)]
+        stuck = [q for q in lost if q.name in own.failures or self._is_broken_function(q, own)]
+        if not stuck and not cancelled:
+            return own
+        causes = [
             question
-            for question in self._questions
-            if not any(_usable(own[question.name, at]) for at in self._reads[question.name])
+            for question in lost
+            if question in stuck or question in cancelled or self._is_misshapen(question, own)
+            if self._script.holds_numbers(question) and self._script.is_built_on(question)
         ]
-        failed = [q for q in lost if failures[q.name] and _can_stand_in(self.key, q)]
-        names = "|".join(question.name for question in failed)
-        knock_on = re.compile(rf"name '({names})' is not defined")
-        errors = [result.error or "" for result in self.results.values()]
-        if not failed or not knock_on.search(repr([errors, own])):
-            return
-        self._stand_ins = failed
-        results = self._run(self.key, _plain_read)
-        again = self._readings(results)
-        for question in self._questions:
-            name = question.name
-            if question in lost or knock_on.search(failures[name]):
-                own.update({(name, at): again[name, at] for at in self._reads[name]})
-                failures[name] = self._failure(question, results)
-                if any(_usable(own[name, at]) for at in self._reads[name]):
-                    self.rescued.append(name)
-        self._stand_ins = [question for question in failed if question.name not in self.rescued]
+        repairs = Repairs(causes, self._script.rebinds_data)
+        if not (repairs.stand_ins or repairs.data):
+            return own
+        again = self._run_again(self.key, _plain_read, repairs)
+        still_lost = self._lost(again)
+        changed = [q for q in self._questions if self._attempts(q, again) != self._attempts(q, own)]
+        rescued = [question.name for question in changed if question not in still_lost]
+        if not rescued or len(still_lost) > len(lost):
+            return own
+        self.rescued = rescued
+        self._repairs = replace(repairs, stand_ins=[q for q in causes if q in still_lost])
+        return again
 
-    def _look_for_shortcuts(
-        self, own: dict[tuple[str, int], Reading]
-    ) -> tuple[dict[tuple[str, int], Reading], dict[tuple[str, int], Reading]]:
-        def before(question: Question, at: int) -> Reading:
-            reading = own.get((question.name, at))
-            return reading if reading and "numbers" in reading else None
-
+    def _run_on_hidden_data(self, own: Seen) -> Seen:
         def nudging(question: Question, at: int) -> str:
-            name = question.name
-            if not self.key.moves(question, self.hidden_key):
+            is_attempt = at in self._script.attempts(question)
+            if not (is_attempt and self.key.moves(question, self.hidden_key)):
                 return _plain_read(question, at)
             # Unequal factors, or the ratio of two typed answers would still stand still.
             factor = 1.07 + 0.043 * self._questions.index(question)
-            arguments = (name, question.kind.recipe(), before(question, at), factor)
+            arguments = (question.name, question.kind.recipe(), _numbers(own, question, at), factor)
             return f"__observer__.read_and_nudge{arguments!r}"
 
+        return self._run_again(self.hidden_key, nudging, self._repairs, self._watch_fits(False))
+
+    def _run_with_fits_shifted(self, own: Seen) -> Seen:
         def restoring(question: Question, at: int) -> str:
-            arguments = (question.name, question.kind.recipe(), before(question, at))
+            arguments = (question.name, question.kind.recipe(), _numbers(own, question, at))
             return f"__observer__.read_and_restore{arguments!r}"
 
-        hidden = self._run(self.hidden_key, nudging, shift_fits=False)
-        if not any(result.values.get(FITS) for result in hidden.values()):
-            return self._readings(hidden), {}
-        results = self._run(self.key, restoring, shift_fits=True)
-        shifted = self._readings(results)
-        for question in self._questions:
-            # A student's own comparison with a library may raise here, and that proves nothing.
-            if self._failure(question, results) and not self._failure(question, self.results):
-                shifted.update({(question.name, at): None for at in self._reads[question.name]})
-        return self._readings(hidden), shifted
+        shifted = self._run_again(self.key, restoring, self._repairs, self._watch_fits(True))
+        # A student's own comparison with a library may raise here, and that proves nothing.
+        raised = shifted.failures.keys() - own.failures.keys()
+        return Seen(readings={at: r for at, r in shifted.readings.items() if at[0] not in raised})
 
-    def _run(
-        self, key: Key, read: Read, *, keep_outputs: bool = False, shift_fits: bool | None = None
-    ) -> Results:
-        expressions: dict[int, dict[str, str]] = {}
-        for question in self._questions:
-            for at in self._watched(question):
-                expressions.setdefault(at, {})[question.name] = read(question, at)
-        prelude = PRELUDE
-        if shift_fits is not None and any(question.by_hand for question in self._questions):
-            fits, rows = key.assignment.library_fits, len(key.dataset.data)
-            prelude += f"__observer__.watch_fits{(fits, rows, shift_fits)!r}"
-            for reads in expressions.values():
-                reads[FITS] = "__observer__.library_fits"
-        plan: list[tuple[int | None, Cell]] = []
-        for at, cell in enumerate(self._cells):
-            if at in expressions or _worth_running(cell):
-                fault = self.results[at].fault if at in self.results else None
-                source = cell["source"] if cell["cell_type"] == "code" else ""
-                keep = keep_outputs and not is_locked(cell)
-                finished = fault.statements if fault else None
-                plan.append((at, Cell(source, expressions.get(at, {}), keep, statements=finished)))
-            for question in self._stand_ins:
-                if at == self._reads[question.name][-1]:
-                    arguments = (question.name, key.right[question.name].tolist())
-                    source = f"__observer__.stand_in{arguments!r}"
-                    plan.append((None, Cell(source, keep_outputs=False, withheld=True)))
+    def _fill_in(
+        self, answer: Answer, question: Question, own: Seen, hidden: Seen, shifted: Seen
+    ) -> None:
+        name = question.name
+        answer.attempts = [
+            Attempt(
+                own=own.readings[name, at],
+                hidden=hidden.readings[name, at],
+                shifted=shifted.readings.get((name, at)),
+                afresh=self._script.works_afresh(question, at),
+            )
+            for at in self._script.attempts(question)
+        ]
+        answer.failure = own.failures.get(name, "")
+        if question in self._repairs.stand_ins:
+            answer.stand_in = take_reading(self.key.right[name], {})
+
+    def _attempts(self, question: Question, seen: Seen) -> list[Reading]:
+        return [seen.readings[question.name, at] for at in self._script.attempts(question)]
+
+    def _lost(self, seen: Seen) -> list[Question]:
+        return [
+            q
+            for q in self._questions
+            if not any(
+                is_usable(q.kind, r, self.key.right[q.name]) for r in self._attempts(q, seen)
+            )
+        ]
+
+    def _is_misshapen(self, question: Question, seen: Seen) -> bool:
+        numbers = (self._attempts(question, seen)[-1] or {}).get("numbers", ())
+        return len(numbers) != getattr(self.key.right[question.name], "size", None)
+
+    def _is_broken_function(self, question: Question, seen: Seen) -> bool:
+        return "calls" in (self._attempts(question, seen)[-1] or {})
+
+    def _is_named_zero(self, question: Question, seen: Seen) -> bool:
+        """A slip such as adding before squaring gives 0, from which nothing follows through."""
+        judgement = Marker(self.key).judge(question, self._attempts(question, seen)[-1])
+        return judgement.verdict == "mistake" and np.array_equal(judgement.value, 0)
+
+    def _watch_fits(self, shift: bool) -> str:
+        if not any(question.by_hand for question in self._questions):
+            return ""
+        arguments = (self.key.assignment.library_fits, len(self.key.dataset.data), shift)
+        return f"__observer__.watch_fits{arguments!r}"
+
+    def _run_again(self, key: Key, read: Read, repairs: Repairs, prelude: str = "") -> Seen:
+        return self._run(key, self._script.steps_again(read, self._first, key, repairs), prelude)
+
+    def _run(self, key: Key, steps: list[Step], prelude: str = "") -> Seen:
         job = Job(
-            [cell for _, cell in plan],
+            [step.cell for step in steps],
             self._files_for(key),
-            prelude,
+            PRELUDE + prelude,
             {"NBGRADER_EXECUTION": "autograde"},
             self.seed,
         )
-        results = zip(plan, self.runner.run(job), strict=True)
-        return {at: result for (at, _), result in results if at is not None}
+        return self._script.seen(steps, self.runner.run(job), self._first)
 
     def _files_for(self, key: Key) -> dict[str, bytes]:
         # A student may read their data from a copy such as "data (1).csv".
@@ -176,56 +187,11 @@ class Trial:
             WORKSHEET_FILE: grading_worksheet_file(key.dataset),
         }
 
-    def _read_after(self, question: Question) -> list[int]:
-        """The end of the answer, and the last extra cell below it."""
-        place = self.repaired.answers[question.name]
-        last = max(place.cells)
-        return [last, *[at for at in sorted(place.extras)[-1:] if at > last]]
-
-    def _watched(self, question: Question) -> list[int]:
-        """A plot is gathered from all its cells, because figures do not outlive a cell."""
-        place = self.repaired.answers[question.name]
-        is_plot = question.kind.recipe().get("plot")
-        return sorted({*place.cells, *place.extras}) if is_plot else self._reads[question.name]
-
-    def _readings(self, results: Results) -> dict[tuple[str, int], Reading]:
-        return {
-            (question.name, at): sound_reading(
-                results[at].values.get(question.name), question.kind.recipe()
-            )
-            for question in self._questions
-            for at in self._reads[question.name]
-        }
-
-    def _failure(self, question: Question, results: Results) -> str:
-        place = self.repaired.answers[question.name]
-        for at in [*place.cells, *place.extras]:
-            if at in results and (fault := self.results[at].fault or results[at].fault):
-                return fault.message
-            if at in results and (error := results[at].error):
-                return f"stopped with `{error[:300].replace('`', '')}`"
-        return ""
-
-    def _require_setup(self) -> None:
-        for at, result in self.results.items():
-            if grade_id(self._cells[at]) == SETUP and (result.error or result.fault):
-                cause = result.fault.message if result.fault else f"stopped with {result.error}"
-                raise Ungradable(f"The assignment's own setup cell {cause}.")
-
 
 def _plain_read(question: Question, at: int) -> str:
     return f"__observer__.read{(question.name, question.kind.recipe())!r}"
 
 
-def _worth_running(cell: dict[str, Any]) -> bool:
-    if cell["cell_type"] != "code" or not cell["source"].strip():
-        return False
-    return not (is_locked(cell) and _SELF_CHECK.fullmatch(cell["source"]))
-
-
-def _usable(reading: Reading) -> bool:
-    return reading is not None and not any("error" in (c or {}) for c in reading.get("calls", []))
-
-
-def _can_stand_in(key: Key, question: Question) -> bool:
-    return hasattr(key.right[question.name], "tolist") and "probes" not in question.kind.recipe()
+def _numbers(seen: Seen, question: Question, at: int) -> Reading:
+    reading = seen.readings.get((question.name, at))
+    return reading if reading and "numbers" in reading else None

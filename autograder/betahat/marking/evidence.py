@@ -11,12 +11,13 @@ class Attempt(BaseModel):
     own: Reading
     hidden: Reading = None  # on the hidden data
     shifted: Reading = None  # with library fits shifted; None where that shows nothing
+    afresh: bool = False  # a later attempt that does not build on the first
 
 
 class Answer(BaseModel):
     attempts: list[Attempt] = []  # the answer cell first, then a later cell that changed it
     failure: str = ""  # completes "The cell ...", if it did not finish
-    stand_in: Reading = None  # what later cells were given because this one failed
+    stand_in: Reading = None  # what later cells were given because this one was unusable
     written: bool = False  # a written answer has some text
     cells: list[int] = []
 

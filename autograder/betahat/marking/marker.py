@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from betahat.answers.capture import Reading
 from betahat.answers.kinds import Malformed
 from betahat.marking.workings import Candidate, Workings
@@ -58,7 +60,7 @@ class Marker:
                 self._mistakes_made[id(mistake.origin)] = question.name
 
     def _can_be_followed(self, question: Question, judgement: Judgement) -> bool:
-        # A sum that cancels leaves rounding dust such as 3e-27, and right work on that still shows.
+        # A known slip can give a p-value of 1e-20, which is tiny but is no rounding dust.
         explained = judgement.verdict in ("mistake", "follow_through")
         if explained and isinstance(judgement.value, float):
             return judgement.value != 0
@@ -88,15 +90,29 @@ class Marker:
         if found := match(workings.rounded(question), far_fetched):
             return _right_method(question, value, found)
         for candidate in [right, *methods]:
+            in_order = self._in_row_order(value, candidate.value)
+            if in_order is not None and question.kind.matches(
+                in_order, candidate.value, question.tolerance
+            ):
+                return _right_method(question, in_order, candidate)
             if flaw := question.kind.flaw(value, candidate.value, question.tolerance):
                 return Judgement(
                     "mistake", flaw.credit, flaw.hint, value, candidate.slips, flaw.name
                 )
         return None
 
+    def _in_row_order(self, value: Any, expected: Any) -> Any:
+        """A student who sorted the data has one value for each row, in an order of their own."""
+        rows = (len(self._key.dataset.data),)
+        if not all(isinstance(v, np.ndarray) and v.shape == rows for v in (value, expected)):
+            return None
+        return np.sort(value)[np.argsort(np.argsort(expected))]
+
     def _named(
         self, question: Question, value: Any, mistake: Mistake, found: Candidate
     ) -> Judgement:
+        if isinstance(found.value, float) and found.value == 0:
+            value = found.value  # a sum that cancels is zero, whatever dust the rounding leaves
         if earlier := self._mistakes_made.get(id(mistake.origin)):
             message = f"This is the same slip as in `{earlier}`, and it costs marks only once."
             return Judgement(

@@ -30,9 +30,12 @@ def mark_sheet(key: Key, evidence: Evidence, hidden_key: Key | None = None) -> M
         if question.written:
             judgement = Judgement("manual" if answer.written else "unanswered")
         else:
-            attempt, judgement = _best_attempt(marker, question, answer)
-            carried = marker.judge(question, answer.stand_in) if answer.stand_in else judgement
-            marker.record(question, carried)
+            attempt, judgement = _best_attempt(marker, shortcuts, question, answer)
+            if _is_left_over(key, question, answer, judgement):
+                judgement = Judgement("unanswered")
+            marker.record(question, judgement)
+            if answer.stand_in:
+                marker.record(question, marker.judge(question, answer.stand_in))
             if shortcuts:
                 judgement = shortcuts.review(question, attempt, judgement)
         results.append(_result(key, question, answer, judgement))
@@ -52,12 +55,23 @@ def mark_sheet(key: Key, evidence: Evidence, hidden_key: Key | None = None) -> M
     return MarkedSheet(results, flags, strays)
 
 
-def _best_attempt(marker: Marker, question: Question, answer: Answer) -> tuple[Attempt, Judgement]:
+def _best_attempt(
+    marker: Marker, shortcuts: Shortcuts | None, question: Question, answer: Answer
+) -> tuple[Attempt, Judgement]:
     attempts = [attempt for attempt in answer.attempts if attempt.own] or [Attempt(own=None)]
     if not question.kind.computed:
         attempts = attempts[:1]  # a second try at a choice would be a free guess
+    if shortcuts and attempts[-1].afresh and shortcuts.suspects(question, attempts[0]):
+        attempts.reverse()  # a shortcut that was then worked out properly; the first wins a tie
     judged = [(attempt, marker.judge(question, attempt.own)) for attempt in attempts]
     return max(judged, key=lambda pair: pair[1].credit)
+
+
+def _is_left_over(key: Key, question: Question, answer: Answer, judgement: Judgement) -> bool:
+    """The 0 or [] from before a loop that failed is no answer, and no hint should explain it."""
+    if not answer.failure or judgement.credit or judgement.value is None:
+        return False
+    return question.kind.degenerate(judgement.value, key.right[question.name])
 
 
 def _result(key: Key, question: Question, answer: Answer, judgement: Judgement) -> QuestionResult:
@@ -84,6 +98,7 @@ def _message(question: Question, answer: Answer, judgement: Judgement) -> str:
     failure = f"The cell {answer.failure}." if answer.failure else ""
     if judgement.verdict == "unanswered":
         sets_variable = not question.written and not question.kind.recipe().get("plot")
-        return failure or (f"`{question.name}` was never set." if sets_variable else "No answer.")
+        unset = f"`{question.name}` was never set. An answer counts once it is given that name."
+        return failure or (unset if sets_variable else "No answer.")
     message = WRONG if judgement.verdict == "wrong" else judgement.message
     return message if judgement.credit == 1 else f"{message} {failure}".strip()

@@ -5,11 +5,13 @@ from typing import Any
 
 from betahat.answers.capture import Reading
 from betahat.answers.kinds import Malformed
+from betahat.answers.tolerance import Tolerance
 from betahat.marking.evidence import Attempt
 from betahat.marking.marker import Judgement, Marker
 from betahat.questions.key import Key
 from betahat.questions.question import Question
 
+UNMOVED = Tolerance(figures=6)
 TYPED = (
     "This answer stays the same when the data changes, so it was typed in rather than computed. "
     "Write the calculation in terms of `x`, `y` and your earlier answers."
@@ -37,11 +39,27 @@ class Shortcuts:
             self.typed[question.name] = judgement
             if judgement.credit:
                 return _withdrawn(judgement, verdict="typed", message=TYPED)
-        elif question.by_hand and judgement.credit:
-            shifted = self._read(question, attempt.shifted)
-            if shifted is not None and not _alike(question, shifted, judgement.value):
-                return _withdrawn(judgement, verdict="not_by_hand", message=NOT_BY_HAND)
+        elif judgement.credit and self._follows_a_library(question, attempt):
+            return _withdrawn(judgement, verdict="not_by_hand", message=NOT_BY_HAND)
         return judgement
+
+    def suspects(self, question: Question, attempt: Attempt) -> bool:
+        return self._stands_still(question, attempt) or self._follows_a_library(question, attempt)
+
+    def _follows_a_library(self, question: Question, attempt: Attempt) -> bool:
+        return question.by_hand and self._alike(question, attempt.shifted, attempt.own) is False
+
+    def _stands_still(self, question: Question, attempt: Attempt) -> bool:
+        # Work that builds on a nudged answer may move by less than the tolerance.
+        strictly = replace(question, tolerance=UNMOVED) if self.typed else question
+        return bool(self._alike(strictly, attempt.hidden, attempt.own))
+
+    def _alike(self, question: Question, one: Reading, other: Reading) -> bool | None:
+        """None where a reading is missing."""
+        first, second = self._read(question, one), self._read(question, other)
+        if first is None or second is None:
+            return None
+        return question.kind.alike(first, second, question.tolerance)
 
     def _is_typed(self, question: Question, attempt: Attempt, judgement: Judgement) -> bool:
         holds_on_hidden_data = False
@@ -52,10 +70,9 @@ class Shortcuts:
             holds_on_hidden_data = on_hidden.verdict in ("correct", "follow_through", "mistake")
         if holds_on_hidden_data or not self._key.moves(question, self._hidden_key):
             return False
-        hidden = self._read(question, attempt.hidden)
-        if hidden is not None and _alike(question, hidden, judgement.value):
+        if self._stands_still(question, attempt):
             return True
-        if judgement.credit and (hidden is None or not self.typed):
+        if judgement.credit and (not self.typed or self._read(question, attempt.hidden) is None):
             self.unconfirmed.append(question.name)
         return False
 
@@ -66,10 +83,6 @@ class Shortcuts:
             return question.kind.read(reading, self._key.right[question.name])
         except Malformed as problem:
             return problem.value
-
-
-def _alike(question: Question, one: Any, other: Any) -> bool:
-    return question.kind.alike(one, other, question.tolerance)
 
 
 def _withdrawn(judgement: Judgement, **why: Any) -> Judgement:

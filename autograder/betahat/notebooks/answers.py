@@ -36,7 +36,7 @@ def find_answers(pieces: list[Piece], reference: Reference, notes: Notes) -> lis
             notes.add(_SPLIT, slot.name)
         if not any(piece.assigns(slot) for piece in group):
             unsettled.append(slot)
-    for search in (_by_variable, _by_drawing, _by_position):
+    for search in (_by_variable, _by_drawing, _among_its_neighbours, _by_position):
         for slot in list(unsettled):
             if found := search(slot, pieces, own[slot], reference):
                 unsettled.remove(slot)
@@ -108,6 +108,22 @@ def _by_drawing(
         found = [piece for piece in found if piece.stands_at(slot) or _under(piece, slot)]
     found.sort(key=lambda piece: (bool(piece.code.names.reads & later), _distance(piece, slot)))
     return found[:1]
+
+
+def _among_its_neighbours(
+    slot: Slot, pieces: list[Piece], own: list[Piece], reference: Reference
+) -> list[Piece]:
+    """One cell may hold a whole run of answers, with the plots that belong among them."""
+    if not (reference.answers_are_variables and slot.may_draw) or any(p.is_work for p in own):
+        return []
+    order = reference.solutions
+    at = order.index(slot)
+    neighbours = [other for other in order[max(at - 1, 0) : at + 2] if other is not slot]
+    return [
+        piece
+        for piece in _students(pieces)
+        if draws(piece) and len(piece.holds) > 1 and all(n in piece.holds for n in neighbours)
+    ][:1]
 
 
 def _by_position(
