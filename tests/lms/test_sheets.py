@@ -154,3 +154,8 @@ def test_without_a_template_only_students_with_a_score_are_listed(fill):
         ["Username", title],
         ["s01", "8.50"],
     ]
+
+
+def test_points_that_are_no_number_stop_the_export(fill):
+    with pytest.raises(BetahatError, match="'n/a' as the points"):
+        fill("canvas", CANVAS.replace("5.00,10.00", "5.00,n/a"))

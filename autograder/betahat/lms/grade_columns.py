@@ -48,7 +48,7 @@ def find_column(sheet: ClassList, assignment: str, column: str | None) -> GradeC
         [c for c in choices if re.fullmatch(_NUMBERING + re.escape(fold(wanted)), fold(c.name))],
     ):
         if len(found_by) == 1:
-            return found_by[0]
+            return _with_readable_maximum(found_by[0], table.source)
         if found_by:
             raise BetahatError(
                 f'{table.source} has several columns for "{wanted}": {_listed(found_by)}. '
@@ -96,6 +96,15 @@ def _worksheet_column(sheet: ClassList, column: str | None) -> GradeColumn:
             "Set the assignment's grade type to Point in Moodle and download the worksheet again."
         )
     return found
+
+
+def _with_readable_maximum(column: GradeColumn, source: str) -> GradeColumn:
+    if column.maximum_text and column.maximum is None:
+        raise BetahatError(
+            f'{source} gives {column.maximum_text!r} as the points for "{column.title}", which is '
+            "no number, so scores cannot be scaled to it. Download the sheet again."
+        )
+    return column
 
 
 def _listed(columns: list[GradeColumn]) -> str:

@@ -100,6 +100,8 @@ def _content(path: Path) -> bytes:
 def _read_text(source: str, content: bytes, is_header: HeaderTest | None) -> Table:
     from bs4.dammit import UnicodeDammit
 
+    if not content:
+        raise BetahatError(f"{source} is empty.")
     decoded = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"])
     text = decoded.unicode_markup or ""
     if "\0" in text:
