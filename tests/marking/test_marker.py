@@ -70,7 +70,7 @@ def last_judgement(**answers):
         ({"total": 6.1234, "tenfold": 0.617}, "mistake", []),
         ({"total": 0, "excess": -6}, "wrong", []),
         ({"total": 3e-27, "excess": -6}, "wrong", []),
-        ({"total": 6, "excess": 0}, "wrong", []),
+        ({"total": 6, "excess": 0}, "follow_through", ["total"]),  # a zero may be a result
         ({"total": 8, "shares": [0.3904, 0.125, 0.25]}, "follow_through", ["total"]),  # sorted
         ({"total": 8, "shares": [0.3904, 0.125, 0.125]}, "wrong", []),
     ],

@@ -108,8 +108,7 @@ class Workings:
                     self._key.expected(question, formula)
                     continue
                 slips = frozenset[str]().union(*(c.slips for c in combination))
-                excuses_any_zero = slips and isinstance(value, float) and value == 0
-                if value is not None and not excuses_any_zero:
+                if value is not None:
                     yield Candidate(value, slips, _detours(*combination))
 
 
