@@ -20,13 +20,20 @@ LABELS = "plt.xlabel('a'); plt.ylabel('b')"
 # One student's sitting: each step is some cells, and its last cell is looked at.
 STEPS = {
     "example_only": ["plt.plot(x, y, 'o'); " + LABELS + " # provided", "check('scatter_plot')"],
+    "loose_slip": [f"plt.scatter(y, x); {LABELS}", "check('scatter_plot')"],
     "loose_plot": [f"plt.scatter(x, y); {LABELS}", "check('scatter_plot', 'residual_plot')"],
-    "latest_first": [f"plt.scatter(y, x); {LABELS}", "check('scatter_plot')"],
+    "right_then_swapped": [f"plt.scatter(y, x); {LABELS}", "check('scatter_plot')"],
     "unlabelled": ["# Answer: scatter_plot\nplt.scatter(x, y)", "check('scatter_plot')"],
     "split_plot": [LABELS, "check('scatter_plot')"],
     "edited_plot": ["# Answer: scatter_plot\nplt.scatter(x, x)", "check('scatter_plot')"],
+    "heading_deleted": ["plt.scatter(x, y, c='red')", LABELS + " # 2", "check('scatter_plot')"],
     "same_cell": [f"# Answer: scatter_plot\nplt.scatter(x, y); {LABELS}; check('scatter_plot')"],
+    "sorted": [
+        "y_hat = np.sort(np.polyval(np.polyfit(x, y, 1), x))",
+        "check('y_hat')",
+    ],
     "every_pair": [
+        "del y_hat",
         "residuals = y - np.polyval(np.polyfit(x, y, 1), x)[:, None]",
         "check('residuals')",
     ],
@@ -35,10 +42,16 @@ STEPS = {
         "# Answer: Sxx\nSxx = np.sum((x - x_bar) ** 2)",
         "check('x_bar', 'Sxx')",
     ],
+    "from_zero": [
+        "# Answer: sse\nsse = 0 * x[0]",
+        "# Answer: s2_e\ns2_e = sse / (len(x) - 2)",
+        "check('s2_e')",
+    ],
     "mended_elsewhere": ["x_bar = x.mean()", "check('x_bar')"],
     "reused": ["# Answer: x_bar\nx_bar = x.mean()", "x_bar = 0", "check('x_bar')"],
     "stale": ["check('Sxx')"],
     "typed": ["# Answer: y_bar\ny_bar = {y_bar}", "check('y_bar')"],
+    "other_case": ["SST = y.var() * len(y)", "check('sst')"],
     "markup": ["Sxy = '<img src=x onerror=alert(1)>'", "check('Sxy')"],
     "noisy_function": ["def predict(at):\n    print('called')", "check('predict')"],
     "failed": ["# Answer: r2\nr2 = ss_reg / sst", "check('r2')"],
@@ -67,17 +80,22 @@ def sitting(tmp_path_factory):
     ("step", "expected", "words"),
     [
         ("example_only", {"scatter_plot": "Not answered"}, "Nothing is drawn"),
-        ("loose_plot", {"scatter_plot": "Right", "residual_plot": "Not answered"}, "another cell"),
-        ("latest_first", {"scatter_plot": "Not right"}, "swapped"),
+        ("loose_slip", {"scatter_plot": "Not right"}, "swapped"),
+        ("loose_plot", {"scatter_plot": "Right", "residual_plot": "Not answered"}, "Start its"),
+        ("right_then_swapped", {"scatter_plot": "Right"}, "1 right"),
         ("unlabelled", {"scatter_plot": "Not right"}, "Label both axes"),
         ("split_plot", {"scatter_plot": "Right"}, "1 right"),
         ("edited_plot", {"scatter_plot": "Not right"}, "not the right answer"),
+        ("heading_deleted", {"scatter_plot": "Right"}, "1 right"),
         ("same_cell", {"scatter_plot": "Right"}, "1 right"),
         ("slip", {"x_bar": "Not right", "Sxx": "Look earlier"}, "builds on `x_bar`"),
+        ("from_zero", {"s2_e": "Look earlier"}, "at risk too"),
         ("mended_elsewhere", {"x_bar": "Right"}, "Move that code into the answer cell"),
         ("reused", {"x_bar": "Right"}, "another cell has since changed"),
         ("stale", {"Sxx": "Run again"}, "since you changed `x_bar`"),
         ("typed", {"y_bar": "Typed in"}, "earns nothing"),
+        ("other_case", {"sst": "Right"}, "1 right"),
+        ("sorted", {"y_hat": "Cannot tell"}, "in another order"),
         ("markup", {"Sxy": "Wrong form"}, "This should be one number"),
         ("every_pair", {"residuals": "Wrong form"}, "column"),
         ("noisy_function", {"predict": "Wrong form"}, "Does it `return`"),
@@ -124,3 +142,28 @@ def test_a_blank_sheet_then_the_model_answers(name, tmp_path):
     assert set(worked.values()) - {"Not checked"} == {
         "Form is fine" if assignment.exam else "Right"
     }
+
+
+def test_follow_through_is_promised_only_where_the_grader_gives_it(sitting):
+    assert "not counted twice" not in text_of(sitting["from_zero"])
+
+
+@pytest.mark.parametrize("name", ["diagnostics", "simulation", "exam"])
+def test_right_plots_are_found_without_their_headings(name, tmp_path):
+    write_handout(tmp_path, name)
+    model = code_of(model_notebook(name))
+    bare = [re.sub(r"# Answer: \w+", "", source) for source in model]
+    found = verdicts(run_in_kernel(tmp_path, [*bare, "check()"])[-1])
+    assert set(found.values()) <= {"Right", "Not checked", "Form is fine"}, found
+
+
+def test_a_sample_that_is_drawn_again_is_pointed_out(tmp_path):
+    write_handout(tmp_path, "simulation")
+    draw = "y_sim = rng.normal(beta0 + beta1 * x, sigma)"
+    fit = "beta1_hat = np.polyfit(x, y_sim, 1)[0]\ncheck('beta1_hat')"
+    cells = [f"# Answer: y_sim\n{draw}", f"# Answer: beta1_hat\n{fit}"]
+    again = [f"# Answer: beta1_hat\n{draw}\n{fit}", "check('beta1_hat')"]
+    setup = code_of(model_notebook("simulation"))[0]
+    *_, once, _, twice = run_in_kernel(tmp_path, [setup, *cells, *again])
+    assert verdicts(once) == {"beta1_hat": "Not checked"}
+    assert "`y_sim` had been drawn again" in text_of(twice)

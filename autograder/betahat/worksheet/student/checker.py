@@ -6,11 +6,13 @@ import os
 import sys
 import textwrap
 from dataclasses import replace
+from functools import partial
 from typing import Any, get_args
 
 from IPython.core.getipython import get_ipython
 from IPython.display import display
 
+from betahat.worksheet.student.attribution import ELSEWHERE, cells_that_answer, plot_finding
 from betahat.worksheet.student.findings import Finding, Status, judge, listed
 from betahat.worksheet.student.history import Attempt, History
 from betahat.worksheet.student.packing import unpack
@@ -21,7 +23,6 @@ TYPED = (
     "This looks typed in, and a typed number earns nothing: your notebook is run again on other "
     "data. Write the calculation in terms of your data and your earlier answers."
 )
-ELSEWHERE = "It comes from another cell. Move that code into the answer cell, where it is marked."
 OVERWRITTEN = "Its own cell had it right, but another cell has since changed the variable."
 
 
@@ -60,9 +61,22 @@ class Worksheet:
     def _findings(self, history: History) -> dict[str, Finding]:
         history.catch_up()
         earlier: dict[str, Finding] = {}
+        held, figures = self._own["values"], history.figures()
+        answering = {
+            item.name: cells_that_answer(item, held.get(item.name), figures)
+            for item in self._sheet.items
+            if item.is_plot
+        }
         for item in self._sheet.items:
-            values = self._own["values"].get(item.name)
-            finding = _best(item, values, history.attempts(item), earlier)
+            values = held.get(item.name)
+            if item.is_plot:
+                taken = set().union(*answering.values()) - answering[item.name]
+                judge_plot = partial(judge, item, values, earlier=earlier)
+                finding = plot_finding(item, history, judge_plot, taken)
+            else:
+                finding = _best(item, values, history.attempts(item), earlier)
+            if finding.status == "unchecked" and (replaced := history.replaced_under(item)):
+                finding = replace(finding, status="unsure", message=_redrawn(replaced))
             changed = history.changed_since(item)
             if changed and finding.status not in ("right", "unchecked", "unanswered"):
                 message = f"Its cell has not been run since you changed {listed(changed)}."
@@ -80,18 +94,23 @@ def _best(
     judged = []
     for attempt in attempts:
         finding = judge(item, values, attempt.reading, earlier)
-        if item.is_plot and attempt.elsewhere and finding.status not in ("right", "slip"):
-            continue  # a figure that was drawn for some other purpose
         judged.append((replace(finding, typed=attempt.typed), attempt))
-        if attempt.reading and (item.scope == "choice" or (item.is_plot and attempt.elsewhere)):
+        if attempt.reading and item.scope == "choice":
             break
     order = get_args(Status)
     best, attempt = min(judged, key=lambda pair: (order.index(pair[0].status), pair[0].typed))
     if best.status == "right" and attempt.elsewhere:
         return replace(best, message=ELSEWHERE)
-    if best.status == "right" and not item.is_plot and judged[-1][0].status != "right":
+    if best.status == "right" and judged[-1][0].status != "right":
         return replace(best, message=OVERWRITTEN)
     return best
+
+
+def _redrawn(names: list[str]) -> str:
+    return (
+        f"When this cell ran, {listed(names)} had been drawn again, which can cost marks. Draw it "
+        "only in its own answer cell, then restart the kernel and run all the cells."
+    )
 
 
 def _with_typing(finding: Finding) -> Finding:

@@ -2,11 +2,13 @@
 worked from the student's own earlier ones, it says so instead of "wrong"."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+import numpy as np
+
 from betahat.answers.capture import Reading
-from betahat.answers.kinds import Kind, Malformed, describe_reading
+from betahat.answers.kinds import Kind, Malformed, Vector, describe_reading
 from betahat.worksheet.student.sheet import Item, Slip, Values
 
 # From best to worst: of several attempts at a question, the best counts.
@@ -43,6 +45,7 @@ class Finding:
     slip: str | None = None
     rounded: bool = False  # right, but what is worked from it may drift
     typed: bool = False
+    dead_end: bool = False  # NaN, zero or unreadable: the grader follows nothing through from it
 
 
 def judge(
@@ -55,14 +58,29 @@ def judge(
     try:
         if item.kind is None or values is None:
             _require_recipe(item, reading)
-            came = "a plot" if item.is_plot else describe_reading(reading)
+            came = "a plot" if item.is_plot else _in_words(reading)
             return Finding("unchecked", f"Your answer is {came}. Only the marker can test it.")
         value = item.kind.read(reading, values.right)
     except Malformed as problem:
-        return _malformed(item, values, problem, earlier)
+        finding = _malformed(item, values, problem, earlier)
+        return replace(finding, dead_end=_is_dead_end(item, values, problem.value))
     if item.scope != "value":
         return Finding("unchecked", _NOT_CHECKED[item.scope])
-    return _compare(item, item.kind, values, value, earlier)
+    finding = _compare(item, item.kind, values, value, earlier)
+    dead_end = finding.status != "right" and _is_dead_end(item, values, value)
+    return replace(finding, dead_end=dead_end)
+
+
+def _in_words(reading: dict[str, Any]) -> str:
+    if count := len(reading.get("numbers", ())):
+        return "one number" if count == 1 else f"{count} numbers"
+    return describe_reading(reading)
+
+
+def _is_dead_end(item: Item, values: Values | None, value: Any) -> bool:
+    if value is None or values is None or item.kind is None:
+        return True
+    return item.kind.degenerate(value, values.right)
 
 
 def listed(names: Iterable[str]) -> str:
@@ -75,7 +93,7 @@ def _malformed(
 ) -> Finding:
     if values is not None and problem.value is not None:
         if wrong := _at_fault(item, earlier):
-            return Finding("follows", f"{problem} {_look_first_at(wrong)}")
+            return Finding("follows", f"{problem} {_look_first_at(wrong, item, earlier)}")
         for index, shape in values.misshapen:
             if shape == problem.value.shape:
                 slip = item.slips[index]
@@ -96,7 +114,7 @@ def _compare(
     if any(map(fits, rights)):
         return Finding("right", rounded=not fits(values.right, UNROUNDED))
     if wrong := _at_fault(item, earlier):
-        return Finding("follows", _look_first_at(wrong))
+        return Finding("follows", _look_first_at(wrong, item, earlier))
     if own := _among(item, earlier, "unchecked"):
         message = f"The form is fine. The marker will work it out from your own {listed(own)}."
         return Finding("unchecked", message)
@@ -119,6 +137,13 @@ def _compare(
         return Finding("unsure", f"{message} If it stays: {slip.hint}" if slip else message)
     if slip:
         return Finding("slip", slip.hint, slip.name)
+    if (
+        isinstance(kind, Vector)
+        and np.ndim(value) == 1
+        and kind.matches(np.sort(value), np.sort(values.right), item.tolerance)
+    ):
+        message = "These are the right values in another order. Keep the order of the data."
+        return Finding("unsure", message)
     if item.rests_on and any(fits(near, NEARLY) for near in (*rights, *values.rounded)):
         message = (
             "This looks like the effect of rounding on the way, which the marker may accept. "
@@ -147,11 +172,16 @@ def _made_before(slip: Slip, earlier: Mapping[str, Finding]) -> list[str]:
     ]
 
 
-def _look_first_at(names: list[str]) -> str:
-    return (
-        f"This builds on {listed(names)}. Fix that first, then run this answer again. "
-        "If your method here is right, the earlier slip is not counted twice."
-    )
+def _look_first_at(names: list[str], item: Item, earlier: Mapping[str, Finding]) -> str:
+    advice = f"This builds on {listed(names)}. Fix that first, then run this answer again."
+    if dead_ends := [name for name in item.rests_on if earlier[name].dead_end]:
+        return (
+            f"{advice} The marker may be unable to follow your method from {listed(dead_ends)}, "
+            "so these marks are at risk too."
+        )
+    if not item.follows_through:
+        return advice
+    return f"{advice} If your method here is right, the earlier slip is not counted twice."
 
 
 def _require_recipe(item: Item, reading: dict[str, Any]) -> None:

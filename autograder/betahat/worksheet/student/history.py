@@ -4,16 +4,18 @@ import contextlib
 import io
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from betahat.answers.capture import Reading, take_reading
+import numpy as np
+
+from betahat.answers.capture import Reading, spelling_of, take_reading
 from betahat.answers.figures import FigureLog, Panel, describe_batch
 from betahat.worksheet.student.sheet import Item, Sheet, fingerprint
 from betahat.worksheet.student.typed import TypedNames
 
-MAX_LOOSE_PLOTS = 20
+MAX_LOOSE_PLOTS = 100
 _HEADING = re.compile(r"^\s*#\s*Answer:\s*(\w+)", re.M)
 
 
@@ -22,6 +24,16 @@ class Attempt:
     reading: Reading
     typed: bool = False
     elsewhere: bool = False  # not as the question's own cell left it
+
+
+@dataclass(frozen=True)
+class Figure:
+    """What one cell drew."""
+
+    cell: str
+    panels: list[Panel]
+    readings: list[Reading]  # alone, and perhaps as the end of the figure before it
+    named: bool  # its cell said which question it answers
 
 
 class History:
@@ -36,6 +48,12 @@ class History:
         self._changed: dict[str, set[str]] = {}  # since each answer cell last ran
         self._drawn: dict[str, list[Panel]] = {}  # by cell, the latest last
         self._plot_cells: dict[str, list[str]] = {}  # a plot's cell, and any run straight after it
+        self._runs = 0
+        self._last_run: dict[str, int] = {}  # by cell
+        self._last_answered: dict[str, int] = {}  # by question
+        self._named: set[str] = set()  # cells that said which question they answer
+        self._ids: set[str | None] = set()
+        self._replaced: dict[str, list[str]] = {}  # see replaced_under
         self._cell = ""  # what tells the running cell from others; empty if it was provided
         self._answering: list[Item] = []
         self._figures.watch()
@@ -43,16 +61,36 @@ class History:
         shell.events.register("post_run_cell", self._after_cell)
 
     def attempts(self, item: Item) -> list[Attempt]:
-        """The answer as its own cell left it, then as other cells have made it, latest first."""
-        if not item.is_plot:
-            own = self._values.get(item.name)
-            now = self._variable(item)
-            return [own, replace(now, elsewhere=True)] if own else [now]
+        """The answer as its own cell left it, then as it is now."""
+        own = self._values.get(item.name)
+        now = self._variable(item)
+        return [own, replace(now, elsewhere=True)] if own else [now]
+
+    def own_plot(self, item: Item, taken: Collection[str]) -> Reading:
+        """What its own cell drew, and the cells that went on from it unless they are `taken`."""
         cells = self._plot_cells.get(item.name, [])
-        if drawn := self._plot(cells):
-            return [Attempt(drawn)]
-        loose = [Attempt(self._plot([cell]), elsewhere=True) for cell in reversed(self._drawn)]
-        return [Attempt(None), *loose]
+        return self._plot([cell for cell in cells if cell in self._named or cell not in taken])
+
+    def figures(self) -> list[Figure]:
+        """The latest first."""
+        figures: list[Figure] = []
+        for cell, panels in self._drawn.items():
+            readings = [self._plot([cell])]
+            if figures and not any(panel["points"] or panel["bars"] for panel in panels):
+                readings.append(self._plot([figures[-1].cell, cell]))
+            figures.append(Figure(cell, panels, readings, cell in self._named))
+        return figures[::-1]
+
+    def ran_since(self, item: Item, figure: Figure) -> bool:
+        """Whether the question's own cell has been run since this figure was drawn."""
+        return self._last_answered.get(item.name, 0) >= self._last_run[figure.cell]
+
+    def knows_cell_of(self, item: Item) -> bool:
+        return item.name in self._ids
+
+    def replaced_under(self, item: Item) -> list[str]:
+        """The earlier answers that were not as their own cells left them when this one was made."""
+        return self._replaced.get(item.name, [])
 
     def changed_since(self, item: Item) -> list[str]:
         """The earlier answers that have changed since this one's cell last ran."""
@@ -89,6 +127,11 @@ class History:
         self._cell = "" if code in self._provided else cell_id or code
         headings = _HEADING.findall(source)
         named = [item for item in self._items.values() if item.name in (cell_id, *headings)]
+        self._runs += 1
+        self._last_run[self._cell] = self._runs
+        self._last_answered |= {item.name: self._runs for item in named}
+        self._ids.add(cell_id)
+        (self._named.add if named else self._named.discard)(self._cell)
         # An extra cell, or the rest of a split one, goes on with the plot before it.
         going_on = [item for item in self._answering if item.is_plot and self._cell]
         self._answering = named or going_on
@@ -106,6 +149,13 @@ class History:
         for item in self._answering:
             error = result and (result.error_before_exec or result.error_in_exec)
             self.errors[item.name] = type(error).__name__ if error else ""
+            if self._last_answered[item.name] == self._runs:
+                self._replaced[item.name] = list(filter(self._is_replaced, item.draws))
+
+    def _is_replaced(self, name: str) -> bool:
+        own = self._values.get(name)
+        was, now = _sample(own), _sample(self._variable(self._items[name]))
+        return was.size > 1 and (was.size != now.size or not np.allclose(was, now, equal_nan=True))
 
     def _plot(self, cells: list[str]) -> Reading:
         batches = [self._drawn[cell] for cell in cells if cell in self._drawn]
@@ -113,9 +163,16 @@ class History:
 
     def _variable(self, item: Item) -> Attempt:
         reading: Reading = None
+        variables = self._shell.user_ns
         with _quietly():
-            reading = take_reading(self._shell.user_ns.get(item.name), item.recipe)
+            reading = take_reading(variables.get(spelling_of(item.name, variables)), item.recipe)
         return Attempt(reading, typed=item.must_move and item.name in self._typed)
+
+
+def _sample(attempt: Attempt | None) -> Any:
+    """Its numbers, whatever their order."""
+    reading = (attempt.reading if attempt else None) or {}
+    return np.sort(np.array(reading.get("numbers", []), dtype=float))
 
 
 @contextlib.contextmanager
