@@ -4,6 +4,7 @@ By itself it drops the failure of a fetch, shows a refused submission as a trace
 a missing exchange folder for everything else.
 """
 
+import textwrap
 from typing import Any
 
 from nbgrader.coursedir import CourseDirectory
@@ -26,7 +27,9 @@ class Panel(AssignmentList):
         return self._fetch("FetchFeedback", "The feedback", course_id, assignment_id)
 
     def submit_assignment(self, course_id: str, assignment_id: str) -> Reply:
-        return self._run("Submit", course_id, assignment_id)
+        reply = self._run("Submit", course_id, assignment_id)
+        # Its dialog does not break lines.
+        return reply if reply["success"] else reply | {"value": textwrap.fill(reply["value"], 80)}
 
     def list_assignments(self, course_id: str | None = None) -> Reply:
         """nbgrader answers a fetch with this list, so that is where its failure has to go."""

@@ -76,7 +76,7 @@ def test_the_panel_says_why_something_failed(site, panel, tmp_path, monkeypatch)
     assert panel.list_assignments("stats")["success"]
     site.course.change_settings({"limits": {"submission_mb": 1}})
     (tmp_path / "quiz" / "big.csv").write_bytes(bytes(2**21))
-    assert "the largest is big.csv" in panel.submit_assignment("stats", "quiz")["value"]
+    assert "big.csv" in panel.submit_assignment("stats", "quiz")["value"]
     monkeypatch.setenv("BETAHAT_URL", f"{site.address}/services/absent")
     assert "does not answer" in panel.list_courses()["value"]
 

@@ -139,7 +139,7 @@ def test_resubmitting_tells_nothing_about_a_choice(site, counts):
         site.course.gradebook.set_manual_mark("quiz", student.name, "quiz", "meaning", 1, "Good.")
         pages = [student.page("quiz", receipt) for receipt in receipts]
         assert all(MARKED_LATER in page for page in pages)
-        assert not re.search("Right answer (taller|shorter)", "".join(pages))
+        assert not re.search(r"Right answer (taller|shorter)|\[(correct|wrong)", "".join(pages))
         summaries = [
             re.search("Score so far .* At a glance .*? / 1 .*? / 2 .*? / 1 .*? / 2", p)[0]
             for p in pages

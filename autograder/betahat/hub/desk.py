@@ -74,7 +74,8 @@ class Desk:
     ) -> tuple[int, Attempt]:
         """The attempt and its number. Both the files and the record are on the disk by then."""
         student = self.student(login)
-        if repeated := _sent_before(self._ledger.history(name, student), key):
+        before = self._ledger.history(name, student)
+        if repeated := _sent_before(before, key):
             return repeated
         course = self._open_course(name)
         if course.has_own_data(name) and course.store.issued.text(name, student) is None:
@@ -85,12 +86,16 @@ class Desk:
             )
         size = checked_size(course, upload)
         attempt = Attempt(receipt=secrets.token_hex(6), at=now, size=size, key=key)
-        standing = OwnStanding(course, name, student)
+        # A first attempt is always taken, so it need not wait for a busy gradebook.
+        standing = OwnStanding(course, name, student) if before.attempts else None
         self._ledger.keep_archive(upload, attempt.receipt)
         try:
             with self._ledger.changing(name, student) as history:
                 if not (repeated := _sent_before(history, key)):
-                    _admit(course, attempt, history, position(course, name, history, standing, now))
+                    if history.attempts:
+                        standing = standing or OwnStanding(course, name, student)
+                        place = position(course, name, history, standing, now)
+                        _admit_again(course, attempt, history, place)
                     history.attempts.append(attempt)
         except Refusal:
             self._ledger.archive(attempt.receipt).unlink()
@@ -126,7 +131,7 @@ def position(
     )
 
 
-def _admit(course: Course, attempt: Attempt, history: History, position: Position) -> None:
+def _admit_again(course: Course, attempt: Attempt, history: History, position: Position) -> None:
     limits = course.settings.limits
     if position.closed:
         raise Refusal(HTTPStatus.FORBIDDEN, f"{position.closed} What you handed in before stands.")

@@ -18,9 +18,10 @@ from tornado.httpserver import HTTPServer
 
 from betahat.course.course import PRIVATE_FOLDER
 from betahat.errors import BetahatError
+from betahat.hub.access import Service
 from betahat.hub.ledger import Ledger
 from betahat.hub.live import LiveCourse
-from betahat.hub.routes import Service, application
+from betahat.hub.routes import application
 from betahat.hub.worker import LOG_FORMAT
 
 log = logging.getLogger(__name__)
