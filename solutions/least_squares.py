@@ -4,8 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from betahat import Assignment, Choice, Dataset, Drawing, Function, Plot, Vector
+from betahat import Assignment, Dataset, Drawing, Function, Plot, Vector
 
+from .choices import PREDICTION_TYPE
 from .class_plot import slope_errors
 from .formulas import Array, LineFit, sum_of_products
 from .library_fits import LIBRARY_FITS
@@ -547,7 +548,7 @@ def predicts_without_the_intercept(beta1_hat: float) -> Callable[[float], float]
     return lambda at: beta1_hat * at
 
 
-@fit.question(points=1, kind=Choice(["interpolation", "extrapolation"]))
+@fit.question(points=1, kind=PREDICTION_TYPE)
 def prediction_type(x: Array, x_new: float) -> str:
     return "interpolation" if x.min() <= x_new <= x.max() else "extrapolation"
 

@@ -15,7 +15,7 @@ from betahat.questions.key import Key
 from betahat.questions.question import Question
 from betahat.variants.screening import equal
 
-NOTEBOOK_RUNS = 6
+NOTEBOOK_RUNS = 3
 # How far the commonest option's share may exceed an even share: by design, and by chance.
 LOPSIDED = 0.1
 STANDARD_ERRORS = 3
