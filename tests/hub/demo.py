@@ -14,7 +14,9 @@ ONE_ACCOUNT = """
 c.JupyterHub.spawner_class = "simple"
 c.SimpleLocalProcessSpawner.home_dir_template = {homes!r} + "/{{username}}"
 c.Spawner.args.append("--allow-root")
-c.Spawner.environment.update(PYTHONPATH={exchange!r}, JUPYTER_CONFIG_PATH={exchange!r} + "/etc")
+c.Spawner.environment.update(
+    {{"PYTHONPATH": {exchange!r}, "JUPYTER_CONFIG_PATH": {exchange!r} + "/etc"}}
+)
 """
 
 
