@@ -112,6 +112,14 @@ def test_nothing_follows_through_from_a_degenerate_slope(keys, slope):
     assert results["beta0_hat"].score == results["y_hat"].score == results["predict"].score == 0
 
 
+def test_values_may_follow_sorted_data_but_no_other_order(keys):
+    def verdict(order):
+        return marked(keys[0], TAUGHT | {"residuals": f"(y - y_hat)[{order}]"})["residuals"].verdict
+
+    assert [verdict(f"np.argsort({by})") for by in ("x", "-y")] == ["correct", "correct"]
+    assert [verdict(order) for order in ("::-1", "np.argsort(y - y_hat)")] == ["wrong", "wrong"]
+
+
 def test_a_sheet_of_zeros_earns_nothing(keys):
     zeros = {name: "0 * x" if name in ("y_hat", "residuals") else "0" for name in TAUGHT}
     assert sum(q.score for q in marked(keys[0], zeros).values()) == 0

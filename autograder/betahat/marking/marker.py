@@ -1,6 +1,6 @@
 """The marking rule: which explanation of an answer a good teaching assistant would reach for."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -90,23 +90,25 @@ class Marker:
         if found := match(workings.rounded(question), far_fetched):
             return _right_method(question, value, found)
         for candidate in [right, *methods]:
-            in_order = self._in_row_order(value, candidate.value)
-            if in_order is not None and question.kind.matches(
-                in_order, candidate.value, question.tolerance
-            ):
-                return _right_method(question, in_order, candidate)
+            for in_order in self._in_row_order(value, candidate.value):
+                if question.kind.matches(in_order, candidate.value, question.tolerance):
+                    return _right_method(question, in_order, candidate)
             if flaw := question.kind.flaw(value, candidate.value, question.tolerance):
                 return Judgement(
                     "mistake", flaw.credit, flaw.hint, value, candidate.slips, flaw.name
                 )
         return None
 
-    def _in_row_order(self, value: Any, expected: Any) -> Any:
-        """A student who sorted the data has one value for each row, in an order of their own."""
-        rows = (len(self._key.dataset.data),)
-        if not all(isinstance(v, np.ndarray) and v.shape == rows for v in (value, expected)):
-            return None
-        return np.sort(value)[np.argsort(np.argsort(expected))]
+    def _in_row_order(self, value: Any, expected: Any) -> Iterator[Any]:
+        """The student's values put back in order, supposing that they sorted the data first."""
+        x, y = self._key.inputs["x"], self._key.inputs["y"]
+        if all(isinstance(v, np.ndarray) and v.shape == x.shape for v in (value, expected)):
+            for sorted_by in (x, -x, y, -y):
+                # Rows that tie may stand in any order, so pair those up by size.
+                rows = np.lexsort((expected, sorted_by))
+                in_order = np.empty_like(value)
+                in_order[rows] = value[np.lexsort((value, sorted_by[rows]))]
+                yield in_order
 
     def _named(
         self, question: Question, value: Any, mistake: Mistake, found: Candidate

@@ -23,7 +23,7 @@ from betahat.runner.supervisor import Supervisor
 
 BOOT = """\
 import sys
-if sys.argv[1] not in sys.path: sys.path.append(sys.argv[1])
+if sys.argv[1] not in sys.path: sys.path.insert(0, sys.argv[1])
 from betahat.runner.inside.parent import main
 main()
 """
