@@ -36,6 +36,7 @@ HONEST = {
     "normal_equations": {
         "beta1_hat": "X = np.c_[x**0, x]\nbeta1_hat = np.linalg.lstsq(X.T @ X, X.T @ y)[0][1]"
     },
+    "borrows_from_the_example": {"r2": "r2 = ss_reg / sst * cars_sst / (cars_ss_reg + cars_sse)"},
     "series": {
         "y_hat": "y_hat = beta0_hat + beta1_hat * data.iloc[:, 0]\nnp.polyfit(x, y, 1)",
         "residuals": "residuals = y - y_hat.values",

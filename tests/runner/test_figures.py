@@ -49,6 +49,26 @@ def test_a_figure_is_matplotlibs_own_picture_cut_to_the_inline_size(shared_runne
 
 
 @pytest.mark.parametrize(
+    "source",
+    [
+        "axes.grid(ls=':'); axes.tick_params(labelrotation=30, colors='red', top=True, length=9)",
+        "axes.minorticks_on(); axes.yaxis.tick_right()",
+        "axes.get_xticklabels()[2].set_color('green')",
+    ],
+)
+def test_ticks_are_those_that_matplotlib_would_have_made(shared_runner, source):
+    restyle = "axes.get_yticklabels()[3].set(fontsize=20, color='blue')"
+    asked = {"whole": "saved()"}
+    cells = [f"{SETUP}{source}; plt.close()", restyle, f"{SETUP}{source};", restyle]
+    stock, stock_restyled, ours, ours_restyled = run(
+        shared_runner, *(Cell(c, asked) for c in cells)
+    )
+    assert ours.outputs
+    assert np.array_equal(pixels(ours.values["whole"]), pixels(stock.values["whole"]))
+    assert ours_restyled.values == stock_restyled.values != stock.values
+
+
+@pytest.mark.parametrize(
     "source", ["axes.legend(loc=(1.2, 0))", "axes.text(2, 5e7, 'far')", "axes.set_aspect(1e-7)"]
 )
 def test_what_sticks_out_or_moves_while_drawn_is_kept(shared_runner, source):

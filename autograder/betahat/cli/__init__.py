@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that --help is quick."""
 
+import gc
 import os
 import sys
 
@@ -9,6 +10,9 @@ INTERRUPTED = 130  # also what Typer turns Ctrl-C into
 def main() -> None:
     # The matrices here are tiny, and a pool of BLAS threads only slows the start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(50_000)  # importing pandas would set off hundreds of fruitless collections
+    # A thread that is marking must not keep the threads that feed the runs waiting for 5 ms.
+    sys.setswitchinterval(0.0005)
     from betahat.cli.app import app
     from betahat.cli.terminal import fail, say
     from betahat.errors import BetahatError

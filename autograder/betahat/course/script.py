@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from betahat.answers.capture import Reading
-from betahat.course.source_notebook import is_locked
+from betahat.course.source_notebook import SETUP, is_locked
 from betahat.marking.readings import sound_reading
 from betahat.notebooks import Repaired
 from betahat.notebooks.code import Names, read_code
+from betahat.notebooks.parse import grade_id
 from betahat.questions.key import Key
 from betahat.questions.question import Question
 from betahat.runner import Cell, CellResult
@@ -75,9 +76,7 @@ class Script:
         """Whether the student's code goes on from this answer, in its own cell or a later one."""
         first = self.attempts(question)[0]
         return len(self._numbers_read_at(first)) > 1 or any(
-            question.name in names.reads.union(*names.on_call.values())
-            for at, names in self._theirs.items()
-            if at > first
+            question.name in _all_reads(names) for at, names in self._theirs.items() if at > first
         )
 
     @property
@@ -98,8 +97,12 @@ class Script:
     def steps_again(self, read: Read, first: Seen, key: Key, repairs: Repairs) -> list[Step]:
         """Without outputs, and with no second wait for a fault of the first run."""
         starts = {min(place.cells) for place in self._places.values()}
+        # On the student's own data a run must repeat the first exactly, random state and all.
+        skipped = set() if key is self._key else self._mere_examples()
         steps = []
         for at, source in self._sources():
+            if at in skipped:
+                continue
             if repairs.data and at in starts:
                 steps.append(_ours(f"__observer__.keep_data({len(key.dataset.data)})"))
             fault = first.results[at].fault
@@ -135,6 +138,20 @@ class Script:
                 if failure and not in_another_part and step.at in (*place.cells, *place.extras):
                     seen.failures.setdefault(name, failure)
         return seen
+
+    def _mere_examples(self) -> set[int]:
+        """The lesson's own cells that no cell of the student's builds on, however indirectly."""
+        wanted = set().union(*(_all_reads(names) for names in self._theirs.values()))
+        unused = set()
+        for at, cell in reversed(list(enumerate(self.cells))):
+            if cell["cell_type"] == "code" and at not in self._theirs and grade_id(cell) != SETUP:
+                code = read_code(cell["source"])
+                sets = code.names.binds | code.names.changes
+                if not code.parses or "*" in sets or sets & wanted:
+                    wanted |= _all_reads(code.names)
+                else:
+                    unused.add(at)
+        return unused
 
     def _sources(self) -> Iterator[tuple[int, str]]:
         for at, cell in enumerate(self.cells):
@@ -188,6 +205,10 @@ class Script:
             )
             for start, stop in zip([0, *stops], stops, strict=False)
         ]
+
+
+def _all_reads(names: Names) -> set[str]:
+    return names.reads.union(*names.on_call.values())
 
 
 def _reads(at: int, questions: Sequence[Question], read: Read) -> dict[str, str]:

@@ -73,7 +73,9 @@ class Trial:
     def _rescue(self, own: Seen) -> Seen:
         """A cell that gave nothing usable costs its own marks only: the rest runs again."""
         lost = self._lost(own)
-        cancelled = [question for question in lost if self._is_named_zero(question, own)]
+        cancelled = [
+            q for q in lost if self._script.holds_numbers(q) and self._is_named_zero(q, own)
+        ]
         stuck = [q for q in lost if q.name in own.failures or self._is_broken_function(q, own)]
         if not stuck and not cancelled:
             return own

@@ -25,6 +25,9 @@ def clean_environment(home: Path) -> dict[str, str]:
         "MPLBACKEND": "module://matplotlib_inline.backend_inline",
         "JOBLIB_MULTIPROCESSING": "0",  # its workers need /dev/shm
         "PIP_NO_INDEX": "1",  # fail at once, not after retries
+        # Memory for one figure is kept for the next, not given back and faulted in again.
+        "MALLOC_MMAP_THRESHOLD_": str(2**24),
+        "MALLOC_TRIM_THRESHOLD_": str(2**25),
         "USER": "student",
         "PAGER": "cat",
     }
