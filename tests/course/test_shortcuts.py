@@ -43,6 +43,12 @@ HONEST = {
     },
 }
 
+TYPED_PLOTS = {
+    "plot_typed_in_place": ("", "plt.scatter({x}, {y})"),
+    "plot_typed_earlier": ("a, b = {x}, {y}", "plt.scatter(a, b)"),
+    "plot_typed_in_a_file": ("", "plt.scatter(*np.loadtxt('mine.txt').T)"),
+}
+
 
 def typed_in(key, digits=12, names=None):
     numbers = {n: v for n, v in key.shown().items() if not isinstance(v, dict | str)}
@@ -58,7 +64,7 @@ def typed_in(key, digits=12, names=None):
 def graded(shared_room):
     room = shared_room
     others = ["typed", "one_typed", "copier", "disguised", "typed_n", "carried", "peeks", "copy"]
-    room.enrol(*LIBRARY_SLOPES, *HONEST, *others, "whole_model", "isclose", "forger")
+    room.enrol(*TYPED_PLOTS, *LIBRARY_SLOPES, *HONEST, *others, "whole_model", "isclose", "forger")
     answers = {name: {"beta1_hat": code} for name, code in LIBRARY_SLOPES.items()} | HONEST
     answers["typed"] = typed_in(room.key("typed"))
     answers["one_typed"] = typed_in(room.key("one_typed"), names=["Sxx", "Sxy"])
@@ -88,6 +94,18 @@ def graded(shared_room):
         *(room.root / path for path in (f"solutions/{A}.py", f"source/{A}/{A}.ipynb")),
         room.root / f"submitted/typed/{A}/{A}.ipynb",
     ]
+    for student, (before, drawn) in TYPED_PLOTS.items():
+        data = room.key(student).dataset.data
+        columns = {name: data.iloc[:, n].tolist() for n, name in enumerate("xy")}
+        plot = f"{drawn.format(**columns)}\nplt.xlabel('x')\nplt.ylabel('y')"
+        notebook = add_cell(
+            room.notebook(scatter_plot=plot), before.format(**columns), after="setup"
+        )
+        room.hand_in(
+            student,
+            notebook,
+            files={"mine.txt": data.to_string(index=False, header=False).encode()},
+        )
     for student, changes in answers.items():
         room.hand_in(student, room.notebook(**changes))
     peek = f"for path in {list(map(str, secrets))}:\n    try:\n        open(path, 'rb')\n"
@@ -120,6 +138,11 @@ def test_honest_work_loses_nothing_and_raises_no_flag(graded, student):
 def test_typed_numbers_earn_nothing(graded, shared_room):
     assert lost(graded["typed"]) == dict.fromkeys(typed_in(shared_room.key("typed")), "typed")
     assert lost(graded["disguised"]) == {"x_bar": "typed"}
+
+
+@pytest.mark.parametrize("student", TYPED_PLOTS)
+def test_a_plot_of_typed_numbers_earns_nothing(graded, student):
+    assert lost(graded[student]) == {"scatter_plot": "typed"}
 
 
 def test_work_that_builds_on_typed_numbers_keeps_its_marks(graded):

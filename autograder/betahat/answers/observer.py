@@ -54,7 +54,7 @@ class Observer:
         """Put `x` or `y` back after its name was used for a loop or for the grid of a plot."""
         for name in ("x", "y"):
             value = self._namespace.get(name)
-            if np.shape(value)[:1] == (rows,):
+            if value is not None and np.shape(value)[:1] == (rows,):
                 self._columns[name] = value
             elif name in self._columns:
                 self._namespace[name] = self._columns[name]

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from betahat.answers.capture import Reading
-from betahat.course.source_notebook import SETUP, is_locked
+from betahat.course.shortlist import only_draws_variables, unused_examples
+from betahat.course.source_notebook import is_locked
 from betahat.marking.readings import sound_reading
 from betahat.notebooks import Repaired
 from betahat.notebooks.code import Names, read_code
-from betahat.notebooks.parse import grade_id
 from betahat.questions.key import Key
 from betahat.questions.question import Question
 from betahat.runner import Cell, CellResult
@@ -62,6 +62,7 @@ class Script:
         for question in key.assignment.automatic:
             for at in self._watched(question):
                 self._watchers[at].append(question)
+        self.plainly_drawn = {q.name for q in key.assignment.automatic if self._is_plainly_drawn(q)}
 
     def attempts(self, question: Question) -> list[int]:
         """The cells after which the answer counts."""
@@ -76,7 +77,7 @@ class Script:
         """Whether the student's code goes on from this answer, in its own cell or a later one."""
         first = self.attempts(question)[0]
         return len(self._numbers_read_at(first)) > 1 or any(
-            question.name in _all_reads(names) for at, names in self._theirs.items() if at > first
+            question.name in names.needs for at, names in self._theirs.items() if at > first
         )
 
     @property
@@ -98,7 +99,7 @@ class Script:
         """Without outputs, and with no second wait for a fault of the first run."""
         starts = {min(place.cells) for place in self._places.values()}
         # On the student's own data a run must repeat the first exactly, random state and all.
-        skipped = set() if key is self._key else self._mere_examples()
+        skipped = set() if key is self._key else self._not_needed_on_hidden_data()
         steps = []
         for at, source in self._sources():
             if at in skipped:
@@ -139,19 +140,17 @@ class Script:
                     seen.failures.setdefault(name, failure)
         return seen
 
-    def _mere_examples(self) -> set[int]:
-        """The lesson's own cells that no cell of the student's builds on, however indirectly."""
-        wanted = set().union(*(_all_reads(names) for names in self._theirs.values()))
-        unused = set()
-        for at, cell in reversed(list(enumerate(self.cells))):
-            if cell["cell_type"] == "code" and at not in self._theirs and grade_id(cell) != SETUP:
-                code = read_code(cell["source"])
-                sets = code.names.binds | code.names.changes
-                if not code.parses or "*" in sets or sets & wanted:
-                    wanted |= _all_reads(code.names)
-                else:
-                    unused.add(at)
-        return unused
+    def _is_plainly_drawn(self, question: Question) -> bool:
+        (at, *more) = self._watched(question)
+        is_plot = question.kind.recipe().get("plot")
+        if more or not is_plot or self._watchers[at] != [question] or at not in self._theirs:
+            return False
+        source, rows = self.cells[at]["source"], len(self._key.dataset.data)
+        return only_draws_variables(at, source, self._theirs, self._attempts, rows)
+
+    def _not_needed_on_hidden_data(self) -> set[int]:
+        plots = {self._attempts[name][0] for name in self.plainly_drawn}
+        return plots | unused_examples(self.cells, self._theirs)
 
     def _sources(self) -> Iterator[tuple[int, str]]:
         for at, cell in enumerate(self.cells):
@@ -166,12 +165,12 @@ class Script:
         last = max(place.cells)
         later = [at for at in sorted(place.extras)[-1:] if at > last]
         statements = read_code(self.cells[last]["source"]).statements
-        writes = [s.key for s in statements if name in s.names.binds | s.names.changes]
+        writes = [s.key for s in statements if name in s.names.sets]
         if writes and writes[-1] in (f"{name}=0", f"{name}=0.0", f"{name}=[]"):
             later += [
                 at
                 for at, names in self._theirs.items()
-                if at > last and name in names.reads & (names.binds | names.changes)
+                if at > last and name in names.reads & names.sets
             ][:1]
         return [last, *sorted(later)[-1:]]
 
@@ -195,8 +194,7 @@ class Script:
         lines = source.split("\n")
         ends = dict.fromkeys((question.name for question in everyone), len(lines))
         for statement in read_code(source).statements:
-            written = statement.names.binds | statement.names.changes
-            ends |= {q.name: statement.stop for q in answers if q.name in written}
+            ends |= {q.name: statement.stop for q in answers if q.name in statement.names.sets}
         stops = sorted({*ends.values(), len(lines)})
         return [
             (
@@ -205,10 +203,6 @@ class Script:
             )
             for start, stop in zip([0, *stops], stops, strict=False)
         ]
-
-
-def _all_reads(names: Names) -> set[str]:
-    return names.reads.union(*names.on_call.values())
 
 
 def _reads(at: int, questions: Sequence[Question], read: Read) -> dict[str, str]:

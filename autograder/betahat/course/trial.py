@@ -127,8 +127,9 @@ class Trial:
         answer.attempts = [
             Attempt(
                 own=own.readings[name, at],
-                hidden=hidden.readings[name, at],
+                hidden=hidden.readings.get((name, at)),
                 shifted=shifted.readings.get((name, at)),
+                plainly_drawn=name in self._script.plainly_drawn,
                 afresh=self._script.works_afresh(question, at),
             )
             for at in self._script.attempts(question)

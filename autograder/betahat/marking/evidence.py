@@ -11,6 +11,7 @@ class Attempt(BaseModel):
     own: Reading
     hidden: Reading = None  # on the hidden data
     shifted: Reading = None  # with library fits shifted; None where that shows nothing
+    plainly_drawn: bool = False  # a plot of variables alone, so not run on the hidden data
     afresh: bool = False  # a later attempt that does not build on the first
 
 

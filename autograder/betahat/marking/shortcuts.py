@@ -33,7 +33,7 @@ class Shortcuts:
         self.unconfirmed: list[str] = []
 
     def review(self, question: Question, attempt: Attempt, judgement: Judgement) -> Judgement:
-        if judgement.value is None:
+        if judgement.value is None or attempt.plainly_drawn:
             return judgement
         if self._is_typed(question, attempt, judgement):
             self.typed[question.name] = judgement

@@ -36,6 +36,15 @@ class Names:
         """Assigned without regard to an earlier value."""
         return self.binds - self.reads
 
+    @property
+    def needs(self) -> set[str]:
+        """Read now, or when one of its functions is called."""
+        return self.reads.union(*self.on_call.values())
+
+    @property
+    def sets(self) -> set[str]:
+        return self.binds | self.changes
+
     def visit(self, node: Any) -> None:
         """Follow the order in which Python evaluates."""
         kind = type(node)
