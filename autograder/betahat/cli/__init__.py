@@ -11,8 +11,6 @@ def main() -> None:
     # The matrices here are tiny, and a pool of BLAS threads only slows the start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(50_000)  # importing pandas would set off hundreds of fruitless collections
-    # A thread that is marking must not keep the threads that feed the runs waiting for 5 ms.
-    sys.setswitchinterval(0.0005)
     from betahat.cli.app import app
     from betahat.cli.terminal import fail, say
     from betahat.errors import BetahatError
