@@ -29,8 +29,11 @@ lint: $(VENV)/.installed-dev
 release: $(VENV)/.installed
 	$(BIN)/python -m tests.shipped_release
 
+# About 45 minutes on two cores, most of it spent in nbgrader. Run it on an idle machine.
 bench: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.benchmarks.against_nbgrader
+	$(BIN)/python -m tests.benchmarks.commands
+	$(MAKE) bench-hub
 
 bench-hub: $(VENV)/.installed-dev $(PROXY)/configurable-http-proxy
 	PATH="$(PROXY):$$PATH" $(BIN)/python -m tests.benchmarks.hub

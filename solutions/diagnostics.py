@@ -13,6 +13,7 @@ from betahat import Assignment, Choice, Dataset, Drawing, Plot, Vector
 from .choices import DIAGNOSIS_SPELLINGS
 from .faults import DIAGNOSES, cooks_distances, draw_with_fault, leverages
 from .formulas import Array, LineFit
+from .residual_plots import add_wrong_horizontal_axes
 from .simulate import pick_story
 
 STUDIES = "abcde"
@@ -195,20 +196,7 @@ def residual_plot(x: Array, y: Array, residuals: Array) -> Drawing:
 
 
 residual_plot.route(lambda y, residuals: Drawing(y - residuals, residuals))
-
-
-@residual_plot.mistake(credit=0.5)
-def against_x(x: Array, residuals: Array) -> Drawing:
-    """This plots the residuals against x. It shows the same pattern here, but the question asks
-    for the fitted values, which still works with several predictors."""
-    return Drawing(x, residuals)
-
-
-@residual_plot.mistake()
-def against_observed(y: Array, residuals: Array) -> Drawing:
-    """This plots the residuals against the observed y, which shows a trend even when the model is
-    right. Put the fitted values along the bottom."""
-    return Drawing(y, residuals)
+add_wrong_horizontal_axes(residual_plot)
 
 
 @lesson.question(points=2, kind=Plot())

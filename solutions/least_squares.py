@@ -10,6 +10,7 @@ from .choices import PREDICTION_TYPE
 from .class_plot import slope_errors
 from .formulas import Array, LineFit, sum_of_products
 from .library_fits import LIBRARY_FITS
+from .residual_plots import add_wrong_horizontal_axes
 from .simulate import draw_line, draw_new_x, draw_study, is_possible, pick_story
 
 fit = Assignment("Least squares by hand", files=["cars.csv"], library_fits=LIBRARY_FITS)
@@ -309,20 +310,7 @@ def residual_plot(y_hat: Array, residuals: Array) -> Drawing:
 
 # `sns.residplot(x=y_hat, y=...)` fits a line of its own and draws what that leaves.
 residual_plot.route(lambda y_hat, y: Drawing(y_hat, LineFit(y_hat, y).residuals))
-
-
-@residual_plot.mistake(credit=0.5)
-def against_x(x: Array, residuals: Array) -> Drawing:
-    """This plots the residuals against x. It shows the same pattern here, but the question asks
-    for the fitted values, which still works with several predictors."""
-    return Drawing(x, residuals)
-
-
-@residual_plot.mistake()
-def against_observed(y: Array, residuals: Array) -> Drawing:
-    """This plots the residuals against the observed y, which shows a trend even when the model is
-    right. Put the fitted values along the bottom."""
-    return Drawing(y, residuals)
+add_wrong_horizontal_axes(residual_plot)
 
 
 @fit.question(points=2, by_hand=True)

@@ -285,7 +285,7 @@ def test_a_cell_that_dies_is_named_and_costs_only_itself(course, runner):
     finally:
         shutil.rmtree(course.root / "submitted/quitter")
     assert [name for name, q in questions.items() if q.score == 0] == ["double_checks"]
-    assert any("`p1.ipynb`: The cell `double_checks`" in note for note in run.notes)
+    assert any("`p1.ipynb`: The cell for `double_checks`" in note for note in run.notes)
 
 
 def test_new_points_need_no_run_but_a_new_test_or_data_file_does(tmp_path, runner):

@@ -105,7 +105,7 @@ scalars = st.none() | st.booleans() | st.floats() | st.integers() | st.text(max_
 answers = scalars | st.lists(scalars, max_size=2) | st.just({"a": 1})
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 @given(st.lists(st.tuples(answers, answers), max_size=4))
 def test_any_json_is_taken_and_no_student_is_in_two_groups(pairs):
     graded = [

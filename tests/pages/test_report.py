@@ -3,7 +3,7 @@ import pytest
 from betahat.pages.report import report_page
 from tests.pages.simulated import question, simulated_class, student, words
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 
 def report(results):

@@ -167,7 +167,10 @@ def test_waiting_for_a_core_is_not_counted(impatient):
     pin = f"import os, time\nos.sched_setaffinity(0, [{min(os.sched_getaffinity(0))}])\n"
     spin = "start = time.process_time()\nwhile time.process_time() < start + {}: pass\n"
     rival = [sys.executable, "-c", pin + "print(flush=True)\n" + spin.format(5)]
-    rivals = [subprocess.Popen(rival, stdout=subprocess.PIPE) for _ in range(4)]
+    # Linux may share a core out by session, so each rival has its own.
+    rivals = [
+        subprocess.Popen(rival, stdout=subprocess.PIPE, start_new_session=True) for _ in range(4)
+    ]
     try:
         for process in rivals:
             process.stdout.readline()

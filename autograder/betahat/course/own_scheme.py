@@ -11,7 +11,7 @@ from betahat.adapter.preload import installed_imports
 from betahat.course.disk import digest
 from betahat.course.issue import as_dataset, issued_variant
 from betahat.course.lesson import DATA_FILE, Lesson
-from betahat.course.scheme import OURS, Marks, Run, is_ours
+from betahat.course.scheme import OURS, Marks, Run, is_ours, run_notes
 from betahat.course.source_notebook import SETUP, is_locked
 from betahat.course.trial import Trial
 from betahat.marking.classmates import ClassIndex
@@ -88,7 +88,7 @@ class OwnDataScheme:
         for count, (at, result) in enumerate(trial.results.items(), start=1):
             if cells[at]["cell_type"] == "code":
                 cells[at].update(outputs=result.outputs or _error(result), execution_count=count)
-        notes = [*found.notes, *repaired.notes, *_run_notes(cells, trial.results)]
+        notes = [*found.notes, *repaired.notes, *run_notes(cells, trial.results)]
         if trial.rescued:
             notes.append(
                 f"{', '.join(f'`{rescued}`' for rescued in trial.rescued)} could not be worked "
@@ -160,16 +160,3 @@ def _error(result: CellResult) -> list[dict[str, Any]]:
     name, _, value = (result.error or "").partition(": ")
     error = {"output_type": "error", "ename": name, "evalue": value, "traceback": [result.error]}
     return [error] if result.error else []
-
-
-def _run_notes(cells: list[dict[str, Any]], results: Mapping[int, CellResult]) -> list[str]:
-    notes = []
-    for at, result in results.items():
-        first_line = cells[at]["source"].strip().partition("\n")[0][:40].replace("`", "")
-        name = grade_id(cells[at])
-        cell = f"The cell for `{name}`" if name else f"The cell that starts `{first_line}`"
-        if result.fault:
-            notes.append(f"{cell} {result.fault.message}. The cells after it were still run.")
-        elif result.output_cut:
-            notes.append(f"{cell} printed too much, so its output was cut. That costs no marks.")
-    return notes

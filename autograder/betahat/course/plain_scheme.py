@@ -1,6 +1,5 @@
 """Grade an assignment that was made for stock nbgrader: its test cells give the marks."""
 
-import hashlib
 import json
 import re
 import threading
@@ -14,7 +13,8 @@ from betahat.adapter.plain_assignment import PlainAssignment, PlainNotebook
 from betahat.adapter.plain_marking import mark_question
 from betahat.adapter.preload import installed_imports
 from betahat.adapter.surroundings import is_students_to_supply, surroundings_errors
-from betahat.course.scheme import Marks, Run
+from betahat.course.disk import digest
+from betahat.course.scheme import Marks, Run, run_notes
 from betahat.errors import Ungradable
 from betahat.notebooks import Notebook, Reference, Repaired, find_notebooks, make_inert, repair
 from betahat.notebooks.parse import grade_id
@@ -47,7 +47,7 @@ class PlainScheme:
         return self._run_fingerprint
 
     def mark_fingerprint(self, student: str) -> str:
-        return _digest([repr(notebook.questions) for notebook in self._notebooks.values()])
+        return digest({}, [notebook.questions for notebook in self._notebooks.values()])
 
     def run(self, student: str, files: Mapping[str, bytes], runner: Runner) -> Run:
         found = find_notebooks(files, [notebook.reference for notebook in self._notebooks.values()])
@@ -74,7 +74,7 @@ class PlainScheme:
             notebook = self._notebooks[name]
             evidence[name], shown = self._record(notebook, repaired, results[name])
             executed[name] = make_inert(shown, notebook.reference)
-            told = [*repaired.notes, *_fault_notes(repaired.notebook, results[name])]
+            told = [*repaired.notes, *run_notes(repaired.notebook["cells"], results[name])]
             where = f"`{name}.ipynb`: " if len(self._notebooks) > 1 else ""
             notes += [*found[name].notes, *(where + note for note in told)]
         return Run({"version": EVIDENCE_VERSION, "notebooks": evidence}, executed, notes, beside)
@@ -105,8 +105,7 @@ class PlainScheme:
             ]
             for name, notebook in self._notebooks.items()
         }
-        files = {p: hashlib.sha256(data).hexdigest() for p, data in self._assignment.files.items()}
-        return _digest([EVIDENCE_VERSION, cells, files, repr(self._assignment.settings)])
+        return digest(self._assignment.files, EVIDENCE_VERSION, cells, self._assignment.settings)
 
     def _execute(
         self, notebooks: Mapping[str, Notebook], files: Mapping[str, bytes], runner: Runner
@@ -226,22 +225,6 @@ def _outcome(result: CellResult, outputs: Sequence[scoring.Output]) -> scoring.O
     return scoring.read_outcome(outputs)
 
 
-def _fault_notes(notebook: Notebook, results: Mapping[int, CellResult]) -> list[str]:
-    notes = []
-    for index, result in results.items():
-        name = grade_id(notebook["cells"][index])
-        cell = f"The cell `{name}`" if name else f"Cell {index + 1}"
-        if result.fault:
-            notes.append(f"{cell} {result.fault.message}.")
-        elif result.output_cut:
-            notes.append(f"{cell} printed so much that its output was cut.")
-    return notes
-
-
 def _tags(cell: Mapping[str, Any]) -> list[Any]:
     tags = cell.get("metadata", {}).get("tags")
     return tags if isinstance(tags, list) else []
-
-
-def _digest(content: Any) -> str:
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()

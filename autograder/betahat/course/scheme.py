@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+from betahat.notebooks.parse import grade_id
 from betahat.results import QuestionResult
-from betahat.runner import Runner
+from betahat.runner import CellResult, Runner
 
 OURS = "betahat"  # in the metadata of an output that we added for Formgrader
 
@@ -52,3 +53,16 @@ class Scheme(Protocol):
 
     def annotate(self, notebooks: Mapping[str, dict[str, Any]], marks: Marks) -> None:
         """Bring the executed notebooks into line with these marks, in place."""
+
+
+def run_notes(cells: list[dict[str, Any]], results: Mapping[int, CellResult]) -> list[str]:
+    notes = []
+    for at, result in results.items():
+        first_line = cells[at]["source"].strip().partition("\n")[0][:40].replace("`", "")
+        name = grade_id(cells[at])
+        cell = f"The cell for `{name}`" if name else f"The cell that starts `{first_line}`"
+        if result.fault:
+            notes.append(f"{cell} {result.fault.message}. The cells after it were still run.")
+        elif result.output_cut:
+            notes.append(f"{cell} printed too much, so its output was cut. That costs no marks.")
+    return notes

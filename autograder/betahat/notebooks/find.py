@@ -105,6 +105,8 @@ def _likeness(path: str, notebook: Notebook, reference: Reference) -> float:
         for word in line.partition("=")[0].partition("(")[0].replace(",", " ").split()
     }
     answers = max(tagged, _share(reference.variables, assigned))
+    if not reference.solutions:  # a notebook of tests alone has no answers to know it by
+        answers = float(_is_named(path, reference) or bool(names & reference.by_name.keys()))
     if _has_other_lesson(cells, reference):
         # Unless it is an earlier release, or the student's own write-up.
         return answers if _is_named(path, reference) and answers >= _MOSTLY else 0

@@ -36,6 +36,8 @@ def describe(error: BaseException) -> str:
     except Exception:
         text = ""
     name = type(error).__name__
+    if name == "_IncompleteInputError":  # Python 3.13's private word for an unclosed bracket
+        name = "SyntaxError"
     return (f"{name}: {text}" if text else name)[:MAX_ERROR_CHARACTERS]
 
 
