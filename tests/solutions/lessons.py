@@ -41,6 +41,8 @@ class Lesson:
     def keys(cls):
         return [drawn_key(cls.assignment, number) for number in range(DRAWS)]
 
+    impossible_here = ()  # mistakes for which the installed library raises an error
+
     def any_route(self, rng):
         return {name: rng.choice(ways) for name, ways in self.right.items()}
 
@@ -69,6 +71,8 @@ class Lesson:
     def test_each_mistake_is_named_and_costs_only_its_own_question(self, keys):
         rng = random.Random(3)
         for name, mistake, code in self.mistakes:
+            if mistake in self.impossible_here:
+                continue
             made = 0
             for key in rng.sample(keys, 40):
                 answers = self.any_route(rng) | {name: code}

@@ -2,6 +2,8 @@ import subprocess
 
 import numpy as np
 import pytest
+import scipy
+from packaging.version import Version
 from scipy import stats
 
 from solutions.inference import sheet
@@ -78,6 +80,8 @@ class TestInference(Lesson):
     )
     sometimes_harmless = ("wrong_tail_doubled", "sign_dropped", "correlation_without_its_sign")
     dead_ends = ("column_shaped_x", "rounded_to_zero", "one_fit_for_each_row")
+    if Version(scipy.__version__) < Version("1.16"):
+        impossible_here = ("column_shaped_x", "one_fit_for_each_row")
 
     def test_the_decision_is_never_borderline(self, keys):
         for key in keys:

@@ -4,7 +4,7 @@ import hmac
 import json
 import re
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,7 +14,6 @@ from betahat.course.lesson import DATA_FILE, WORKSHEET_FILE, Lesson
 from betahat.course.source_notebook import CODE_STUB
 from betahat.errors import AuthorError
 from betahat.notebooks.parse import grade_id
-from betahat.questions.dataset import Dataset
 from betahat.questions.key import Key
 from betahat.worksheet import worksheet_file
 
@@ -40,10 +39,16 @@ def release(
         publish(lesson)
         students = list(course.roster())
         drawn = issue_data(lesson, students)
+        for_class_file = {}
         for done, student in enumerate(students, start=1):
-            write_handout(lesson, student, zips=zips)
+            own = _own_files(lesson, student)
+            _write_handout(lesson, student, own, zips=zips)
+            if course.settings.class_file:
+                for_class_file[student] = own
             progress(done, len(students))
-        class_file = write_class_file(lesson, students) if course.settings.class_file else None
+        class_file = (
+            _write_class_file(lesson, for_class_file) if course.settings.class_file else None
+        )
     return Released(len(students), drawn, class_file)
 
 
@@ -51,9 +56,10 @@ def redraw(lesson: Lesson, student: str) -> None:
     lesson.require_released()
     with lesson.course.locked(lesson.name):
         redraw_data(lesson, student)
-        write_handout(lesson, student)
+        _write_handout(lesson, student, _own_files(lesson, student))
         if lesson.course.settings.class_file:
-            write_class_file(lesson, lesson.course.store.issued.students(lesson.name))
+            students = lesson.course.store.issued.students(lesson.name)
+            _write_class_file(lesson, {s: _own_files(lesson, s) for s in students})
 
 
 def publish(lesson: Lesson) -> None:
@@ -75,25 +81,27 @@ def common_files(lesson: Lesson) -> dict[str, bytes]:
 
 
 def handout_files(lesson: Lesson, student: str) -> dict[str, bytes]:
-    return common_files(lesson) | _own_files(lesson, issued_variant(lesson, student).own)
+    return common_files(lesson) | _own_files(lesson, student)
 
 
-def write_handout(lesson: Lesson, student: str, *, zips: bool = False) -> None:
-    files = handout_files(lesson, student)
+def _write_handout(
+    lesson: Lesson, student: str, own: dict[str, bytes], *, zips: bool = False
+) -> None:
+    files = common_files(lesson) | own
     folder = lesson.course.root / HANDOUTS_FOLDER / student / lesson.name
     write_files(folder, files)
     if zips or folder.with_suffix(".zip").exists():
         write_file(folder.with_suffix(".zip"), zipped(files, folder=lesson.name))
 
 
-def write_class_file(lesson: Lesson, students: Sequence[str]) -> Path:
+def _write_class_file(lesson: Lesson, own_files: Mapping[str, dict[str, bytes]]) -> Path:
     """One zip for the whole class. Its worksheet also makes release/ fit for a folder exchange."""
     from betahat.worksheet.class_file import class_worksheet_file
 
     course, people = lesson.course, lesson.course.roster()
     worksheet = class_worksheet_file(
-        {s: _own_files(lesson, issued_variant(lesson, s).own) for s in students},
-        {s: [people[s].email, *people[s].lms_ids.values()] for s in students},
+        own_files,
+        {s: [people[s].email, *people[s].lms_ids.values()] for s in own_files},
         salt=hmac.digest(course.key, json.dumps(["class file", lesson.name]).encode(), "sha256"),
     )
     write_file(course.folder("release", lesson.name) / WORKSHEET_FILE, worksheet)
@@ -127,6 +135,7 @@ def require_no_solution(lesson: Lesson) -> None:
             )
 
 
-def _own_files(lesson: Lesson, dataset: Dataset) -> dict[str, bytes]:
+def _own_files(lesson: Lesson, student: str) -> dict[str, bytes]:
+    dataset = issued_variant(lesson, student).own
     worksheet = worksheet_file(Key(lesson.assignment, dataset), lesson.student_notebook)
     return {DATA_FILE: dataset.csv, WORKSHEET_FILE: worksheet}
