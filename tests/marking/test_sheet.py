@@ -143,6 +143,16 @@ def test_a_computed_answer_that_happens_to_stand_still_is_not_typed():
     assert outcome(sheet, "double") == ("follow_through", 4)
 
 
+def test_work_after_an_answer_that_was_nudged_by_mistake_raises_no_flag():
+    def always_seven():
+        """Seven."""
+        return 7
+
+    sums = small()
+    sums.questions["total"].mistake()(always_seven)
+    assert mark(sums, hidden=True, total=(7, 7), double=(14, 15)).flags == []
+
+
 def test_no_evidence_from_the_hidden_run_keeps_the_marks_and_tells_the_instructor():
     sheet = mark(hidden=True, total=(6, None))
     assert outcome(sheet, "total") == ("correct", 1)

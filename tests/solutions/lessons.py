@@ -36,12 +36,12 @@ def taught(right):
 
 
 class Lesson:
+    impossible_here = ()  # mistakes for which the installed library raises an error
+
     @pytest.fixture(scope="class")
     @classmethod
     def keys(cls):
         return [drawn_key(cls.assignment, number) for number in range(DRAWS)]
-
-    impossible_here = ()  # mistakes for which the installed library raises an error
 
     def any_route(self, rng):
         return {name: rng.choice(ways) for name, ways in self.right.items()}

@@ -31,7 +31,7 @@ class Observer:
         """On hidden data: move an answer that stood still, so that work built on it moves too."""
         reading = self.read(name, recipe)
         was, now = _array(before), _array(reading)
-        rtol = 0 if recipe.get("random") else 1e-3  # a random answer may land close by luck
+        rtol = 0 if recipe.get("random") else 1e-6  # a random answer may land close by luck
         if was is not None and (now is None or _same(now, was, rtol)):
             self._assign(name, was * factor)
         return reading

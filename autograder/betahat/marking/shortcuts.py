@@ -31,6 +31,7 @@ class Shortcuts:
         self._hidden_marker = Marker(hidden_key)
         self.typed: dict[str, Judgement] = {}  # as judged before any credit was withdrawn
         self.unconfirmed: list[str] = []
+        self._stood_still_by_luck = False  # it was nudged all the same, which upsets what follows
 
     def review(self, question: Question, attempt: Attempt, judgement: Judgement) -> Judgement:
         if judgement.value is None or attempt.plainly_drawn:
@@ -68,11 +69,16 @@ class Shortcuts:
             on_hidden = self._hidden_marker.judge(question, attempt.hidden)
             self._hidden_marker.record(question, on_hidden)
             holds_on_hidden_data = on_hidden.verdict in ("correct", "follow_through", "mistake")
-        if holds_on_hidden_data or not self._key.moves(question, self._hidden_key):
+        if not self._key.moves(question, self._hidden_key):
             return False
-        if self._stands_still(question, attempt):
+        stands_still = self._stands_still(question, attempt)
+        if holds_on_hidden_data:
+            self._stood_still_by_luck |= stands_still
+            return False
+        if stands_still:
             return True
-        if judgement.credit and (not self.typed or self._read(question, attempt.hidden) is None):
+        nudged = self.typed or self._stood_still_by_luck
+        if judgement.credit and (not nudged or self._read(question, attempt.hidden) is None):
             self.unconfirmed.append(question.name)
         return False
 
