@@ -29,7 +29,7 @@ lint: $(VENV)/.installed-dev
 release: $(VENV)/.installed
 	$(BIN)/python -m tests.shipped_release
 
-# About 45 minutes on two cores, most of it spent in nbgrader. Run it on an idle machine.
+# About 50 minutes on two cores, most of it spent in nbgrader. Run it on an idle machine.
 bench: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.benchmarks.against_nbgrader
 	$(BIN)/python -m tests.benchmarks.commands
@@ -37,6 +37,7 @@ bench: $(VENV)/.installed-dev
 
 bench-hub: $(VENV)/.installed-dev $(PROXY)/configurable-http-proxy
 	PATH="$(PROXY):$$PATH" $(BIN)/python -m tests.benchmarks.hub
+	PATH="$(PROXY):$$PATH" $(BIN)/python -m tests.benchmarks.hub_routes
 
 clean:
 	rm -rf $(VENV) demo hub-demo dist
