@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from betahat import Kind, Malformed, Number, Plot, Tolerance
-from betahat.answers.kinds import Flaw, describe_reading, read_array
+from betahat import Flaw, Kind, Malformed, Number, Plot, Tolerance, read_array, read_calls
 
 from .formulas import Array, LineFit, centred
 
@@ -128,6 +127,9 @@ class Normal:
 class Draws(Kind):
     """The formula returns a Normal. Later formulas receive the student's own values."""
 
+    def recipe(self) -> dict[str, Any]:
+        return {"sample": True}
+
     def read(self, reading: dict[str, Any], right: Any) -> Any:
         came, wanted = len(reading.get("numbers", ())), right.means.size
         size = came if right.covers(np.zeros(came)) else wanted
@@ -178,12 +180,8 @@ class Simulator(Draws):
         return {"probes": [[np.asarray(argument).tolist() for argument in self.arguments]]}
 
     def read(self, reading: dict[str, Any], right: Any) -> Any:
-        if "calls" not in reading:
-            raise Malformed(f"This should be a function, but it is {describe_reading(reading)}.")
-        (call,) = reading["calls"]
+        (call,) = read_calls(reading)
         tried = f"Your function was tried on {right.means.size} values of x and another line."
-        if call is None:
-            raise Malformed("Your function gave `None`. Does it `return` its result?")
         if "error" in call:
             raise Malformed(
                 f"{tried} It raised `{call['error']}`. Does it take the arguments in the question, "

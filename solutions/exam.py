@@ -14,15 +14,12 @@ from . import line_questions, prediction_questions, slope_questions
 from .formulas import Array, LineFit, centred, sum_of_products, two_sided_p
 from .line_questions import slip, spread
 from .prediction_questions import draw_places, pick_interval_story
-from .simulate import draw_line, draw_study, is_possible
+from .simulate import draw_line, draw_study
 from .slope_questions import ROWS
 from .wrong_fits import fit_behind
 
 paper = Assignment("Exam: simple linear regression", exam=True)
-paper.screen(is_possible)
-paper.screen(slope_questions.decision_is_plain)
-paper.screen(prediction_questions.x_new_is_inside)
-paper.screen(prediction_questions.x_other_is_not_borderline)
+prediction_questions.screen_for_tests_and_predictions(paper)
 
 
 @paper.data

@@ -14,14 +14,11 @@ from .formulas import Array, LineFit, sum_of_products
 from .library_fits import LIBRARY_FITS
 from .line_questions import SMALL, slip
 from .prediction_questions import draw_places, leverage, pick_interval_story
-from .simulate import draw_line, draw_study, is_possible
+from .simulate import draw_line, draw_study
 from .slope_questions import ROWS, Z_CRITICAL, plus_or_minus
 
 sheet = Assignment("Inference for a line", files=["cars.csv"], library_fits=LIBRARY_FITS)
-sheet.screen(is_possible)
-sheet.screen(slope_questions.decision_is_plain)
-sheet.screen(prediction_questions.x_new_is_inside)
-sheet.screen(prediction_questions.x_other_is_not_borderline)
+prediction_questions.screen_for_tests_and_predictions(sheet)
 
 
 @sheet.data
@@ -52,8 +49,8 @@ slope_questions.ask_se_beta1(sheet, by_hand=True)
 
 
 @sheet.question(points=2, by_hand=True)
-def se_beta0(s_e: float, Sxx: float, x: Array) -> float:
-    return s_e * np.sqrt(leverage(x, 0.0, Sxx))
+def se_beta0(s_e: float, Sxx: float, x: Array, n: int) -> float:
+    return s_e * np.sqrt(leverage(x, n, 0.0, Sxx))
 
 
 se_beta0.route(lambda s_e, Sxx, x: s_e * np.sqrt(np.mean(x**2) / Sxx))
@@ -68,19 +65,19 @@ def mean_not_squared(s_e: float, Sxx: float, x: Array, n: int) -> float:
 
 
 @se_beta0.mistake(credit=0.5)
-def root_missing(s_e: float, Sxx: float, x: Array) -> float:
+def root_missing(s_e: float, Sxx: float, x: Array, n: int) -> float:
     """A square root is missing. The bracket scales a variance, and you want a standard
     deviation."""
-    return s_e * leverage(x, 0.0, Sxx)
+    return s_e * leverage(x, n, 0.0, Sxx)
 
 
 root_missing.route(lambda se_beta0: se_beta0**2)
 
 
 @se_beta0.mistake(credit=0.5, same_slip_as=slip(sheet, "s_e_not_squared"))
-def s_e_under_the_root(s_e: float, Sxx: float, x: Array) -> float:
+def s_e_under_the_root(s_e: float, Sxx: float, x: Array, n: int) -> float:
     """s_e belongs outside the square root, or squared inside it."""
-    return np.sqrt(s_e * leverage(x, 0.0, Sxx))
+    return np.sqrt(s_e * leverage(x, n, 0.0, Sxx))
 
 
 @se_beta0.mistake(same_slip_as=slip(sheet, "standard_error_of_the_intercept"))
@@ -215,8 +212,8 @@ prediction_questions.ask_y_new(sheet)
 
 
 @sheet.question(points=1)
-def se_mean(s_e: float, Sxx: float, x: Array, x_new: float) -> float:
-    return s_e * np.sqrt(leverage(x, x_new, Sxx))
+def se_mean(s_e: float, Sxx: float, x: Array, n: int, x_new: float) -> float:
+    return s_e * np.sqrt(leverage(x, n, x_new, Sxx))
 
 
 se_mean.route(

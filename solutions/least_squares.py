@@ -11,7 +11,14 @@ from .class_plot import slope_errors
 from .formulas import Array, LineFit, sum_of_products
 from .library_fits import LIBRARY_FITS
 from .residual_plots import add_wrong_horizontal_axes
-from .simulate import draw_line, draw_new_x, draw_study, is_possible, pick_story
+from .simulate import (
+    draw_line,
+    draw_new_x,
+    draw_study,
+    is_clear_of_the_ends,
+    is_possible,
+    pick_story,
+)
 
 fit = Assignment("Least squares by hand", files=["cars.csv"], library_fits=LIBRARY_FITS)
 fit.screen(is_possible)
@@ -35,7 +42,7 @@ def three_decimals_give_three_figures(beta0_hat: float, beta1_hat: float, r2: fl
 
 @fit.screen
 def x_new_is_not_borderline(x: Array, x_new: float) -> bool:
-    return bool(min(abs(x_new - x.min()), abs(x_new - x.max())) > 0.1 * np.ptp(x))
+    return is_clear_of_the_ends(x_new, x)
 
 
 # The data and its sums

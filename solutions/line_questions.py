@@ -5,8 +5,7 @@
 
 import numpy as np
 
-from betahat import Assignment, Tolerance
-from betahat.questions.question import Mistake
+from betahat import Assignment, Mistake, Tolerance
 
 from .formulas import Array, LineFit, centred, sum_of_products
 from .wrong_fits import OriginFit, fit_behind
@@ -114,22 +113,22 @@ def name_coefficient_mistakes(sheet: Assignment) -> None:
 
 def ask_s_e(sheet: Assignment, *, by_hand: bool) -> None:
     @sheet.question(points=2, by_hand=by_hand)
-    def s_e(x: Array, y: Array, beta1_hat: float) -> float:
-        return spread(centred(y) - beta1_hat * centred(x))
+    def s_e(x: Array, y: Array, n: int, beta1_hat: float) -> float:
+        return spread(centred(y) - beta1_hat * centred(x), n)
 
-    s_e.route(lambda x, y, beta0_hat, beta1_hat: spread(y - beta0_hat - beta1_hat * x))
-    s_e.route(lambda x, y, beta1_hat: _from_ss_reg(beta1_hat * sum_of_products(x, y), y))
-    s_e.route(lambda y, beta1_hat, Sxx: _from_ss_reg(beta1_hat**2 * Sxx, y))
+    s_e.route(lambda x, y, n, beta0_hat, beta1_hat: spread(y - beta0_hat - beta1_hat * x, n))
+    s_e.route(lambda x, y, n, beta1_hat: _from_ss_reg(beta1_hat * sum_of_products(x, y), y, n))
+    s_e.route(lambda y, n, beta1_hat, Sxx: _from_ss_reg(beta1_hat**2 * Sxx, y, n))
     s_e.route(lambda x, y, beta1_hat: fit_behind(beta1_hat, x, y).s_e)
     name_s_e_mistakes(sheet)
 
 
-def spread(residuals: Array) -> float:
-    return float(np.sqrt(residuals @ residuals / (len(residuals) - 2)))
+def spread(residuals: Array, n: int) -> float:
+    return float(np.sqrt(residuals @ residuals / (n - 2)))
 
 
-def _from_ss_reg(ss_reg: float, y: Array) -> float:
-    return float(np.sqrt((sum_of_products(y, y) - ss_reg) / (len(y) - 2)))
+def _from_ss_reg(ss_reg: float, y: Array, n: int) -> float:
+    return float(np.sqrt((sum_of_products(y, y) - ss_reg) / (n - 2)))
 
 
 def name_s_e_mistakes(sheet: Assignment) -> None:

@@ -9,8 +9,8 @@ from betahat import Assignment, Interval
 from .choices import PREDICTION_TYPE
 from .formulas import Array, sum_of_products, t_critical
 from .line_questions import slip
-from .simulate import draw_new_x
-from .slope_questions import LEVEL, Z_CRITICAL, plus_or_minus
+from .simulate import draw_new_x, is_clear_of_the_ends, is_possible
+from .slope_questions import LEVEL, Z_CRITICAL, decision_is_plain, plus_or_minus
 from .stories import STORIES, Story
 from .wrong_fits import fit_behind
 
@@ -42,16 +42,21 @@ def draw_places(story: Story, story_rng: np.random.Generator) -> tuple[dict[str,
     return {"x_new": x_new, "x_other": x_other}, text
 
 
+def screen_for_tests_and_predictions(sheet: Assignment) -> None:
+    for screen in (is_possible, decision_is_plain, x_new_is_inside, x_other_is_not_borderline):
+        sheet.screen(screen)
+
+
 def x_new_is_inside(x: Array, x_new: float) -> bool:
     return bool(x.min() < x_new < x.max())
 
 
 def x_other_is_not_borderline(x: Array, x_other: float) -> bool:
-    return bool(np.abs(x_other - np.array([x.min(), x.max()])).min() > 0.1 * np.ptp(x))
+    return is_clear_of_the_ends(x_other, x)
 
 
-def leverage(x: Array, at: float, sxx: float) -> float:
-    return 1 / len(x) + (at - x.mean()) ** 2 / sxx
+def leverage(x: Array, n: int, at: float, sxx: float) -> float:
+    return 1 / n + (at - x.mean()) ** 2 / sxx
 
 
 def ask_y_new(sheet: Assignment) -> None:
@@ -103,8 +108,8 @@ def ask_prediction_interval(sheet: Assignment) -> None:
     """se_pred and prediction_interval."""
 
     @sheet.question(points=1)
-    def se_pred(s_e: float, Sxx: float, x: Array, x_new: float) -> float:
-        return s_e * np.sqrt(1 + leverage(x, x_new, Sxx))
+    def se_pred(s_e: float, Sxx: float, x: Array, n: int, x_new: float) -> float:
+        return s_e * np.sqrt(1 + leverage(x, n, x_new, Sxx))
 
     @se_pred.route
     def from_a_library(x: Array, y: Array, beta1_hat: float, x_new: float) -> float:
@@ -112,10 +117,10 @@ def ask_prediction_interval(sheet: Assignment) -> None:
         return np.hypot(fit.s_e, fit.se_mean(x_new))
 
     @se_pred.mistake(credit=0.5, same_slip_as=slip(sheet, "new_observation_for_the_mean"))
-    def mean_for_a_new_observation(s_e: float, Sxx: float, x: Array, x_new: float) -> float:
+    def mean_for_a_new_observation(s_e: float, Sxx: float, x: Array, n: int, x_new: float) -> float:
         """This covers only the doubt about where the line is. A new observation also has an error
         of its own."""
-        return s_e * np.sqrt(leverage(x, x_new, Sxx))
+        return s_e * np.sqrt(leverage(x, n, x_new, Sxx))
 
     @se_pred.mistake()
     def line_taken_as_exact(s_e: float) -> float:
@@ -129,10 +134,10 @@ def ask_prediction_interval(sheet: Assignment) -> None:
         return s_e * np.sqrt(1 + 1 / n)
 
     @se_pred.mistake(credit=0.5)
-    def standard_errors_added(s_e: float, Sxx: float, x: Array, x_new: float) -> float:
+    def standard_errors_added(s_e: float, Sxx: float, x: Array, n: int, x_new: float) -> float:
         """You added two standard deviations. For independent errors it is the variances that
         add."""
-        return s_e * (1 + np.sqrt(leverage(x, x_new, Sxx)))
+        return s_e * (1 + np.sqrt(leverage(x, n, x_new, Sxx)))
 
     @sheet.question(points=2, kind=Interval())
     def prediction_interval(y_new: float, t_crit: float, se_pred: float) -> tuple[float, float]:
@@ -151,17 +156,19 @@ def name_prediction_interval_mistakes(sheet: Assignment) -> None:
         return plus_or_minus(y_new, multiplier * s_e * np.sqrt(variances))
 
     @question.mistake(credit=0.5, same_slip_as=slip(sheet, "new_observation_for_the_mean"))
-    def interval_for_the_mean(y_new: float, s_e: float, x: Array, x_new: float) -> Any:
+    def interval_for_the_mean(y_new: float, s_e: float, x: Array, n: int, x_new: float) -> Any:
         """This is the interval for the mean response. One new observation also scatters about that
         mean, so its interval is wider."""
-        multiplier = t_critical(LEVEL, len(x) - 2)
-        return around(y_new, multiplier, s_e, leverage(x, x_new, sum_of_products(x, x)))
+        multiplier = t_critical(LEVEL, n - 2)
+        return around(y_new, multiplier, s_e, leverage(x, n, x_new, sum_of_products(x, x)))
 
     @question.mistake(credit=0.5, same_slip_as=slip(sheet, "normal_multiplier"))
-    def predicts_with_normal_multiplier(y_new: float, s_e: float, x: Array, x_new: float) -> Any:
+    def predicts_with_normal_multiplier(
+        y_new: float, s_e: float, x: Array, n: int, x_new: float
+    ) -> Any:
         """This is too narrow: 1.96 treats s_e as if it were σ itself. Take the multiplier from
         the t distribution."""
-        return around(y_new, Z_CRITICAL, s_e, 1 + leverage(x, x_new, sum_of_products(x, x)))
+        return around(y_new, Z_CRITICAL, s_e, 1 + leverage(x, n, x_new, sum_of_products(x, x)))
 
 
 def ask_prediction_type(sheet: Assignment) -> None:

@@ -1,7 +1,6 @@
 """The slips that any plot of residuals against fitted values invites."""
 
-from betahat import Drawing
-from betahat.questions.question import Question
+from betahat import Drawing, Question
 
 from .formulas import Array
 

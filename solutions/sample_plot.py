@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from betahat import Drawing, Tolerance
-from betahat.answers.kinds import Flaw
+from betahat import Drawing, Flaw, Tolerance
 
 from .draws import Normal, PlotOfDraws
 from .formulas import LineFit

@@ -59,6 +59,11 @@ def draw_new_x(story: Story, story_rng: np.random.Generator, *, inside: bool) ->
     return float(round(low + position * (high - low), story.x.decimals))
 
 
+def is_clear_of_the_ends(at: float, x: Array) -> bool:
+    """So that nobody can doubt whether a prediction there is an extrapolation."""
+    return bool(min(abs(at - x.min()), abs(at - x.max())) > 0.1 * np.ptp(x))
+
+
 def is_possible(y: Array, possible_ys: list[float]) -> bool:
     """Drawing again keeps the errors near normal; clipping would pile values up at the limit."""
     return bool(possible_ys[0] <= y.min() and y.max() <= possible_ys[1])

@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from betahat import Assignment, Dataset, Drawing, Vector
-from betahat.questions.question import Mistake, Question
+from betahat import Assignment, Dataset, Drawing, Mistake, Question, Vector
 
 from .class_plot import slope_errors
 from .draws import Draws, Normal, NumberFromDraws, PlotOfDraws, Simulator

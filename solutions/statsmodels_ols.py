@@ -182,7 +182,7 @@ def s2_e(model: Model) -> float:
     return model["scale"]
 
 
-s2_e.route(lambda residuals: line_questions.spread(residuals) ** 2)
+s2_e.route(lambda residuals, n: line_questions.spread(residuals, n) ** 2)
 
 
 @s2_e.mistake(credit=0.5)

@@ -9,19 +9,22 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from betahat.answers.kinds import (
         Choice,
-        Function,
+        Flaw,
         Interval,
         Kind,
         Malformed,
         Number,
-        Table,
         Vector,
+        read_array,
+        read_calls,
     )
     from betahat.answers.plots import Drawing, Plot
+    from betahat.answers.records import Function, Table
     from betahat.answers.tolerance import Tolerance
     from betahat.course.real_data import csv_data
     from betahat.questions.assignment import Assignment
     from betahat.questions.dataset import Dataset
+    from betahat.questions.question import Mistake, Question
 
 __version__ = "0.1.0"
 __all__ = [
@@ -29,21 +32,28 @@ __all__ = [
     "Choice",
     "Dataset",
     "Drawing",
+    "Flaw",
     "Function",
     "Interval",
     "Kind",
     "Malformed",
+    "Mistake",
     "Number",
     "Plot",
+    "Question",
     "Table",
     "Tolerance",
     "Vector",
     "csv_data",
+    "read_array",
+    "read_calls",
 ]
 _HOMES = (
     "answers.tolerance",
     "answers.kinds",
     "answers.plots",
+    "answers.records",
+    "questions.question",
     "questions.assignment",
     "questions.dataset",
     "course.real_data",

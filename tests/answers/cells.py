@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 
 from betahat.answers.capture import read_answer
 from betahat.answers.figures import FigureLog
+from betahat.answers.variables import Variables
 from betahat.marking.evidence import Answer, Attempt, Evidence
 from betahat.marking.readings import sound_reading
 from betahat.marking.sheet import mark_sheet
@@ -34,7 +35,8 @@ def figure_log():
 def run_cells(key, cells, names):
     """`cells` are (question, code) pairs. Figures are closed after each, as in a notebook."""
     namespace = namespace_for(key) | {"plt": plt, "sns": sns} | names
-    readings = {}
+    readings, variables = {}, Variables(namespace)
+    variables.note_data()
     with figure_log() as log:
         for name, code in cells:
             log.new_batch()
@@ -42,7 +44,8 @@ def run_cells(key, cells, names):
             plt.close("all")
             if question := key.assignment.questions.get(name):
                 recipe = question.kind.recipe()
-                sent = json.dumps(read_answer(namespace, name, recipe, log))
+                reading = read_answer(namespace, name, recipe, log)
+                sent = json.dumps(variables.attach_changes(name, recipe, reading))
                 readings[name] = sound_reading(json.loads(sent), recipe)
     return readings
 

@@ -34,6 +34,22 @@ RIGHT = {
         "Sxy": "Sxy = 0\nfor u, v in zip(x - x_bar, y - y_bar):\n  Sxx += u * u\n  Sxy += u * v",
     },
 }
+# What overwrites x, y or n, and the one question that it costs.
+OVERWRITTEN = {
+    "swapped": ("x_bar", {"x_bar": "x, y = y, x\nx_bar = x.mean()"}),
+    "centred_in_place": ("y_hat", {"beta1_hat": "x = x - x_bar\nbeta1_hat = x @ y / Sxx"}),
+    "y_centred": ("residuals", {"beta1_hat": "y = y - y_bar\nbeta1_hat = x @ y / Sxx"}),
+    "x_sorted_alone": ("Sxy", {"Sxx": f"x = np.sort(x)\nSxx = {SXX}"}),
+    "n_of_the_example": (
+        "Sxx",
+        {
+            "Sxx": "n = len(speed)\nSxx = x @ x - n * x_bar**2",
+            "Sxy": "Sxy = x @ y - n * x_bar * y_bar",
+            "sst": "sst = y @ y - n * y_bar**2",
+            "s2_e": "s2_e = sse / (n - 2)",
+        },
+    ),
+}
 # An extra cell under the intercept.
 AFTERTHOUGHTS = {
     "x_for_a_plot": "x = np.linspace(0, 9)\ny = beta0_hat + beta1_hat * x\nplt.plot(x, y)",
@@ -55,6 +71,7 @@ def graded(shared_room):
     room = shared_room
     work = {student: room.notebook(**{name: code}) for student, (name, code, _) in SLIPS.items()}
     work |= {student: room.notebook(**answers) for student, answers in RIGHT.items()}
+    work |= {student: room.notebook(**answers) for student, (_, answers) in OVERWRITTEN.items()}
     for student, code in AFTERTHOUGHTS.items():
         work[student] = add_cell(room.notebook(), code, after="beta0_hat")
     for student, code in SECOND_TRIES.items():
@@ -98,6 +115,13 @@ def test_right_work_earns_full_marks(graded, student):
 )
 def test_only_what_is_at_fault_is_marked_down(graded, student, expected):
     assert lost(graded[student]) == expected
+
+
+@pytest.mark.parametrize("student", OVERWRITTEN)
+def test_overwriting_the_data_costs_once_and_the_hint_says_so(graded, student):
+    name, _ = OVERWRITTEN[student]
+    assert (lost(graded[student]), graded[student].flags) == ({name: "mistake"}, [])
+    assert "Your own code had changed `" in question(graded[student], name).message
 
 
 def test_nothing_is_supplied_in_place_of_a_zero_that_no_slip_explains(graded):

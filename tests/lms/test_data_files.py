@@ -28,7 +28,8 @@ def test_spellings_of_the_same_data(tmp_path, content):
 
 
 def test_three_decimals_in_an_ordinary_csv_are_decimals(tmp_path):
-    assert read_data(saved(tmp_path, "x,y\n1.234,1\n2.345,2\n"))["x"].tolist() == [1.234, 2.345]
+    frame = read_data(saved(tmp_path, "x,y\n1.234,1\n2.345,2\n"), ["x"])
+    assert frame["x"].tolist() == [1.234, 2.345]
 
 
 @pytest.mark.parametrize(
@@ -51,13 +52,9 @@ def test_faults_name_their_place(tmp_path, content, message):
         read_data(saved(tmp_path, content), ["x", "y"])
 
 
-def test_all_columns_are_numeric_where_they_wholly_are(tmp_path):
-    frame = read_data(saved(tmp_path, "car;mpg;cyl\nFiat 128;32,4;4\nValiant;18,1;NA\n"))
-    assert frame.to_dict("list") == {
-        "car": ["Fiat 128", "Valiant"],
-        "mpg": [32.4, 18.1],
-        "cyl": ["4", "NA"],
-    }
+def test_other_columns_may_hold_anything(tmp_path):
+    frame = read_data(saved(tmp_path, "car;mpg;cyl\nFiat 128;32,4;4\nValiant;18,1;NA\n"), ["mpg"])
+    assert frame.to_dict("list") == {"mpg": [32.4, 18.1]}
 
 
 @given(st.floats(allow_nan=False, allow_infinity=False))

@@ -16,7 +16,7 @@ def metadata(tmp_path, *emails, created_at="2027-01-04T14:22:32-07:00"):
 
 def test_the_address_names_the_student(tmp_path):
     submission = read_metadata(metadata(tmp_path, "JDoe@uni.example"), PEOPLE)
-    assert (submission.student, submission.total_points) == ("s01", 20)
+    assert submission.student == "s01"
     assert submission.submitted_at == datetime(2027, 1, 4, 21, 22, 32, tzinfo=UTC)
 
 

@@ -11,6 +11,7 @@ import tempfile
 from pathlib import Path
 
 import py_landlock
+import pyseccomp
 import pytest
 
 import betahat
@@ -18,6 +19,7 @@ from betahat.runner import Runner, SandboxUnavailable, forks, sandbox_problem
 from tests.runner.running import LIMITS, printed, run, value
 
 IMPORTS = "import ctypes, fcntl, os, resource, shutil, socket, subprocess, sys\n"
+CLONE = pyseccomp.resolve_syscall(pyseccomp.Arch.NATIVE, "clone")
 OLD_KERNEL = "import py_landlock; py_landlock.get_abi_version = lambda: {}\n"
 
 
@@ -183,6 +185,24 @@ def test_calls_off_the_list_look_absent(runner):
     )
     calls = "[(call(), ctypes.get_errno()) for call in (io_uring, system_v)]"
     assert value(runner, source, calls) == [[-1, errno.ENOSYS]] * 2
+
+
+@pytest.mark.parametrize("flag", [0x8000, *(1 << bit for bit in (17, 25, 26, 27, 28, 29, 30))])
+def test_no_child_gets_a_new_namespace_or_parent(runner, flag):
+    # With CLONE_SIGHAND but no CLONE_VM an unfiltered kernel says EINVAL, and starts nothing.
+    source = IMPORTS + (
+        "libc = ctypes.CDLL(None, use_errno=True)\n"
+        f"clone = lambda flags: libc.syscall({CLONE}, ctypes.c_ulong(flags | 0x800), 0, 0, 0, 0)"
+    )
+    calls = f"[(clone(flags), ctypes.get_errno()) for flags in (0, {flag})]"
+    assert value(runner, source, calls) == [[-1, errno.EINVAL], [-1, errno.ENOSYS]]
+
+
+def test_root_keeps_only_the_capabilities_that_reach_its_python(runner):
+    status = value(runner, "", "open('/proc/self/status').read()")
+    fields = dict(line.split(":", 1) for line in status.splitlines())
+    assert [int(fields[name], 16) & ~0b110 for name in ("CapEff", "CapPrm", "CapInh")] == [0] * 3
+    assert int(fields["NoNewPrivs"]) == 1
 
 
 def test_ordinary_work_is_not_hindered(runner):

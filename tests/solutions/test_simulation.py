@@ -211,3 +211,13 @@ def test_a_plot_of_a_sample_drawn_again_is_marked_on_that_sample(errors, line, e
     plot = f"y_sim = true_means + {errors}\nplt.plot(x, y_sim, '.', x, true_means, x, {line})"
     lost = losses(1, sheet(plots=True, lines_plot=plot + LABELS))
     assert lost == ({"lines_plot": expected} if expected else {})
+
+
+@pytest.mark.parametrize("number", range(3))
+@pytest.mark.parametrize(("errors", "lost"), [(NORMAL, set()), (f"5 * {NORMAL}", {"beta1_hat"})])
+def test_a_sample_drawn_again_in_a_later_answer_counts_if_it_is_right(number, errors, lost):
+    fit = f"y_sim = true_means + {errors}\nbeta1_hat = slope(x, y_sim)"
+    again = dict(sheet())["slopes"] + "\nbias = np.mean(slopes) - beta1"
+    found = losses(number, sheet(beta1_hat=fit, bias=again, plots=True))
+    assert found.keys() - {"beta0_hat", "lines_plot"} == lost
+    assert bool(found) == bool(lost)

@@ -155,15 +155,3 @@ def test_right_plots_are_found_without_their_headings(name, tmp_path):
     bare = [re.sub(r"# Answer: \w+", "", source) for source in model]
     found = verdicts(run_in_kernel(tmp_path, [*bare, "check()"])[-1])
     assert set(found.values()) <= {"Right", "Not checked", "Form is fine"}, found
-
-
-def test_a_sample_that_is_drawn_again_is_pointed_out(tmp_path):
-    write_handout(tmp_path, "simulation")
-    draw = "y_sim = rng.normal(beta0 + beta1 * x, sigma)"
-    fit = "beta1_hat = np.polyfit(x, y_sim, 1)[0]\ncheck('beta1_hat')"
-    cells = [f"# Answer: y_sim\n{draw}", f"# Answer: beta1_hat\n{fit}"]
-    again = [f"# Answer: beta1_hat\n{draw}\n{fit}", "check('beta1_hat')"]
-    setup = code_of(model_notebook("simulation"))[0]
-    *_, once, _, twice = run_in_kernel(tmp_path, [setup, *cells, *again])
-    assert verdicts(once) == {"beta1_hat": "Not checked"}
-    assert "`y_sim` had been drawn again" in text_of(twice)

@@ -4,14 +4,12 @@ import copy
 import json
 import logging
 from collections.abc import Sequence
-from typing import Any
 
 from betahat.adapter.config import NbgraderConfig, inside_course
 from betahat.adapter.gradebook import Gradebook
 from betahat.adapter.records import MasterCell, MasterNotebook
 from betahat.errors import AuthorError
-
-Notebook = dict[str, Any]
+from betahat.notebooks.parse import Notebook, grading
 
 # `nbgrader generate_assignment` records the cells between these two stages.
 _BEFORE_SAVING = ("LockCells", "ClearSolutions", "ClearOutput", "ComputeChecksums")
@@ -40,7 +38,7 @@ def register(
     notebook = _convert(source, config, code_stub, _BEFORE_SAVING)
     cells = {}
     for cell in notebook["cells"]:
-        marks = cell["metadata"].get("nbgrader", {})
+        marks = grading(cell)
         kinds = frozenset(kind for flag, kind in _KINDS.items() if marks.get(flag))
         if kinds or marks.get("locked"):
             cells[marks["grade_id"]] = MasterCell(

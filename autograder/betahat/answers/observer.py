@@ -13,6 +13,7 @@ from betahat.answers.capture import Reading, Recipe, read_answer, spelling_of
 from betahat.answers.figures import FigureLog
 from betahat.answers.kinds import Vector
 from betahat.answers.usable import is_usable
+from betahat.answers.variables import Variables
 
 
 class Observer:
@@ -21,11 +22,14 @@ class Observer:
         self._figures = FigureLog()
         self._figures.watch()
         shell.events.register("pre_run_cell", self._figures.new_batch)
+        self._variables = Variables(self._namespace)
+        shell.events.register("post_run_cell", self._variables.note_data)
         self.library_fits = 0
         self._columns: dict[str, Any] = {}
 
     def read(self, name: str, recipe: Recipe) -> Reading:
-        return read_answer(self._namespace, name, recipe, self._figures)
+        reading = read_answer(self._namespace, name, recipe, self._figures)
+        return self._variables.attach_changes(name, recipe, reading)
 
     def read_and_nudge(self, name: str, recipe: Recipe, before: Reading, factor: float) -> Reading:
         """On hidden data: move an answer that stood still, so that work built on it moves too."""

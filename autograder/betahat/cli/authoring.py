@@ -5,8 +5,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 from betahat.cli.arguments import AssignmentName, this_course
-from betahat.cli.terminal import count, fail, say, say_list, say_next
+from betahat.cli.terminal import fail, say, say_list, say_next
 from betahat.errors import BetahatError
+from betahat.pages.wording import counted
 
 
 def new(assignment: AssignmentName) -> None:
@@ -46,8 +47,8 @@ def verify(
                 failed.append(name)
                 continue
             say(
-                f"{name}: passed. Over {count(draws, 'draw')}, the routes agree and "
-                f"{count(verified.mistakes, 'named mistake')} get their own hints. The model "
+                f"{name}: passed. Over {counted(draws, 'draw')}, the routes agree and "
+                f"{counted(verified.mistakes, 'named mistake')} get their own hints. The model "
                 f"answers earned full marks on {verified.notebook_runs}, and the blank none."
             )
             say_list("Worth a look:", verified.warnings, "yellow")

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from betahat.cli.arguments import AssignmentName, NoSandbox, opened
-from betahat.cli.terminal import count, progress_bar, say, say_list, say_next, short_path
+from betahat.cli.terminal import progress_bar, say, say_list, say_next, short_path
 from betahat.errors import BetahatError
+from betahat.pages.wording import counted
 
 if TYPE_CHECKING:
     from betahat.course.course import Course
@@ -44,7 +45,7 @@ def release(
         say_next("`betahat roster import FILE` and release again; on a Hub, students just fetch.")
         return
     say(
-        f"Wrote handouts/<id>/{name}/ for {count(released.students, 'student')}, "
+        f"Wrote handouts/<id>/{name}/ for {counted(released.students, 'student')}, "
         f"{released.newly_drawn} with newly drawn data."
     )
     if released.class_file:
@@ -71,8 +72,9 @@ def collect(
     with opened(assignment) as (course, name):
         collection = collect(course, name, archive)
     filed = collection.filed
+    total = counted(sum(map(len, filed.values())), "submission")
     say(
-        f"Collected {count(sum(map(len, filed.values())), 'submission')}: {len(filed['new'])} new, "
+        f"Collected {total}: {len(filed['new'])} new, "
         f"{len(filed['replaced'])} replaced, {len(filed['unchanged'])} unchanged."
     )
     say_list("Older than the work already collected, so only kept in attempts/:", filed["older"])
@@ -118,8 +120,8 @@ def grade(
 def summarise(course: "Course", name: str, summary: "GradeSummary") -> None:
     efforts, tally = summary.efforts, summary.tally
     say(
-        f"{count(efforts.total(), 'submission')}: {efforts['ran']} run, {efforts['marked']} marked "
-        f"again from stored values, {efforts['unchanged']} unchanged."
+        f"{counted(efforts.total(), 'submission')}: {efforts['ran']} run, "
+        f"{efforts['marked']} marked again from stored values, {efforts['unchanged']} unchanged."
     )
     changes = [
         f"{c.student}: {c.before} → {c.after}, {c.cause}. {'; '.join(c.details)}"
@@ -135,4 +137,4 @@ def summarise(course: "Course", name: str, summary: "GradeSummary") -> None:
     if tally.attention:
         say(f"  Mend or replace their files in submitted/<id>/{name}/, and grade again.")
     if tally.awaiting:
-        say(f"{count(tally.awaiting, 'answer')} to mark by hand.")
+        say(f"{counted(tally.awaiting, 'answer')} to mark by hand.")

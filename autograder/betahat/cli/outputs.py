@@ -15,7 +15,6 @@ from betahat.cli.arguments import (
     warn_if_stale,
 )
 from betahat.cli.terminal import (
-    count,
     print_data,
     progress_bar,
     say,
@@ -25,6 +24,7 @@ from betahat.cli.terminal import (
     short_path,
 )
 from betahat.errors import BetahatError
+from betahat.pages.wording import counted
 
 Output = Annotated[Path | None, Option("--output", "-o", dir_okay=False, help="Where to write it.")]
 
@@ -69,11 +69,12 @@ def feedback(
             course.change_settings({"feedback_released": True}, name)
         shown = "shown" if course.settings.policy(name).show_answers else "hidden (--show-answers)"
         say(
-            f"Wrote {count(len(pages), 'page')} in feedback/<id>/{name}/. Right values are {shown}."
+            f"Wrote {counted(len(pages), 'page')} in feedback/<id>/{name}/. "
+            f"Right values are {shown}."
         )
         if waiting := Tally.of(standings(course, name)).awaiting:
             say(
-                f"{count(waiting, 'answer')} still to mark: `betahat review {name}`.",
+                f"{counted(waiting, 'answer')} still to mark: `betahat review {name}`.",
                 "yellow",
             )
         if archive:
@@ -142,9 +143,11 @@ def export(
                 include_unfinished=include_unfinished,
             )
             content = filled.content
+            if filled.suffix != ".csv" and not (output and output.suffix == filled.suffix):
+                filled.notes.append(f"This sheet is tab-delimited, so name it {filled.suffix}.")
             say_list("To know:", filled.notes)
             say_by_reason("No score was filled in for:", filled.held.items())
-            say(f"Filled in {count(len(filled.sent), 'score')}.")
+            say(f"Filled in {counted(len(filled.sent), 'score')}.")
     if output:
         write_file(output, content)
         say(f"Wrote {output}.")

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from betahat.cli.arguments import AssignmentName, opened, require_graded
-from betahat.cli.terminal import ask, count, say, say_next, say_wrapped
+from betahat.cli.terminal import ask, say, say_next, say_wrapped
+from betahat.pages.wording import counted
 
 if TYPE_CHECKING:
     from betahat.course.course import Course
@@ -39,7 +40,7 @@ def review(
                 save_mark(course, name, answer, *given)
                 saved += 1
         left = len(written_answers(course, name, marked_too=False))
-    say(f"\nSaved {count(saved, 'mark')}. {count(left, 'answer')} left to mark.")
+    say(f"\nSaved {counted(saved, 'mark')}. {counted(left, 'answer')} left to mark.")
     if left:
         say_next(f"`betahat review {name}` carries on from here.")
     else:

@@ -9,7 +9,6 @@ from typer import Argument, Option
 
 from betahat.cli.arguments import AsJson, this_course
 from betahat.cli.terminal import (
-    count,
     print_data,
     print_table,
     progress_bar,
@@ -18,6 +17,7 @@ from betahat.cli.terminal import (
     say_next,
     short_path,
 )
+from betahat.pages.wording import counted
 
 if TYPE_CHECKING:
     from betahat.course.course import Course
@@ -107,7 +107,7 @@ def _import_roster(course: "Course", file: Path) -> None:
     say_list("Already on the roster under another id, which they keep:", known)
     say(
         f"Read a {listed.format.replace('_', ' ')} roster: {len(merged.added)} added, "
-        f"{len(merged.updated)} updated, {count(len(merged.people), 'student')} in all."
+        f"{len(merged.updated)} updated, {counted(len(merged.people), 'student')} in all."
     )
 
 

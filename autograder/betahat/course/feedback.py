@@ -1,12 +1,13 @@
 """`feedback`: one page for each student who handed something in."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from betahat.adapter.config import Step
 from betahat.course.course import Course
 from betahat.course.disk import write_file, write_files
 from betahat.course.grader import read_autograded
+from betahat.course.progress import Progress, silent
 from betahat.course.scheme import is_ours
 from betahat.course.standing import standings, title_of
 from betahat.course.submissions import SECRET_FILE, TIMESTAMP_FILE
@@ -59,7 +60,7 @@ def write_feedback(
     course: Course,
     assignment: str,
     students: Sequence[str] | None = None,
-    progress: Callable[[int, int], None] = lambda done, total: None,
+    progress: Progress = silent,
 ) -> dict[str, Path]:
     writer = FeedbackWriter(course, assignment)
     total = len(students or course.store.graded.students(assignment))

@@ -11,6 +11,7 @@ from betahat.course.changes import Change, change_in
 from betahat.course.class_imports import class_imports
 from betahat.course.course import Course
 from betahat.course.grader import Assessment, Effort, Grader, open_scheme
+from betahat.course.progress import Progress, silent
 from betahat.course.standing import record_lateness
 from betahat.course.submissions import Submission
 from betahat.course.tally import Tally
@@ -18,7 +19,6 @@ from betahat.results import StudentResult
 from betahat.runner import Runner
 
 SAVE_EVERY_SECONDS = 1.0
-Progress = Callable[[int, int], None]  # done, total
 
 
 @dataclass
@@ -36,7 +36,7 @@ def grade_class(
     jobs: int | None = None,
     force: bool = False,
     sandbox: bool = True,
-    progress: Progress = lambda done, total: None,
+    progress: Progress = silent,
 ) -> GradeSummary:
     summary = GradeSummary()
     with course.locked(assignment):

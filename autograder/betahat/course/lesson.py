@@ -10,10 +10,9 @@ from betahat.course.solutions_loader import load_assignment
 from betahat.course.source_notebook import CODE_STUB, with_terms
 from betahat.course.staleness import assignment_fingerprint
 from betahat.errors import AuthorError, BetahatError, Ungradable
-from betahat.notebooks import Notebook, parse_notebook, read_folder
+from betahat.notebooks import DATA_FILE, Notebook, parse_notebook, read_folder
 from betahat.worksheet import validatable
 
-DATA_FILE = "data.csv"
 WORKSHEET_FILE = "worksheet.py"
 
 

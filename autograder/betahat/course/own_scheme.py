@@ -12,13 +12,13 @@ from betahat.course.disk import digest
 from betahat.course.issue import as_dataset, issued_variant
 from betahat.course.lesson import DATA_FILE, Lesson
 from betahat.course.scheme import OURS, Marks, Run, is_ours, run_notes
-from betahat.course.source_notebook import SETUP, is_locked
+from betahat.course.source_notebook import SETUP
 from betahat.course.trial import Trial
 from betahat.marking.classmates import ClassIndex
 from betahat.marking.evidence import Evidence
 from betahat.marking.sheet import mark_sheet
 from betahat.notebooks import Notebook, Reference, find_notebooks, make_inert, repair
-from betahat.notebooks.parse import grade_id
+from betahat.notebooks.parse import grade_id, is_locked
 from betahat.questions.key import Key
 from betahat.results import QuestionResult
 from betahat.runner import CellResult, Runner

@@ -4,13 +4,14 @@ import hmac
 import json
 import re
 import shutil
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from betahat.course.disk import write_file, write_files, zipped
 from betahat.course.issue import issue_data, issued_variant, practice_variant, redraw_data
 from betahat.course.lesson import DATA_FILE, WORKSHEET_FILE, Lesson
+from betahat.course.progress import Progress, silent
 from betahat.course.source_notebook import CODE_STUB
 from betahat.errors import AuthorError
 from betahat.notebooks.parse import grade_id
@@ -31,7 +32,7 @@ def release(
     lesson: Lesson,
     *,
     zips: bool = False,
-    progress: Callable[[int, int], None] = lambda done, total: None,
+    progress: Progress = silent,
 ) -> Released:
     """Safe to repeat: it adds data for new students and changes nobody else's."""
     course = lesson.course

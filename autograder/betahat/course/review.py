@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 from betahat.course.course import Course
 from betahat.course.grader import read_autograded
 from betahat.course.standing import record_lateness, standings
 from betahat.errors import Ungradable
 from betahat.notebooks import parse_notebook
-from betahat.notebooks.parse import grade_id
+from betahat.notebooks.parse import grade_id, is_task
 from betahat.results import QuestionResult, StudentResult
 
 
@@ -40,7 +39,7 @@ def prompt_and_model(course: Course, assignment: str, question: QuestionResult) 
     above = ""
     for cell in cells:
         if grade_id(cell) == question.name:
-            return (cell["source"], "") if _is_task(cell) else (above, cell["source"])
+            return (cell["source"], "") if is_task(cell) else (above, cell["source"])
         above = cell["source"] if cell["cell_type"] == "markdown" else ""
     return "", ""
 
@@ -61,7 +60,7 @@ def text_of(course: Course, assignment: str, answer: WrittenAnswer) -> str:
     if notebook is None:
         return f"(Not in autograded/. `betahat grade {assignment} --force` puts it back.)"
     cells = [notebook["cells"][at] for at in answer.question.cells]
-    if any(map(_is_task, cells)):  # its work may be anywhere in the notebook
+    if any(map(is_task, cells)):  # its work may be anywhere in the notebook
         folder = course.folder("autograded", assignment, answer.student.id)
         return f"(A task. Read {folder / answer.question.notebook}.ipynb.)"
     return "\n\n".join(cell["source"] for cell in cells)
@@ -77,7 +76,3 @@ def save_mark(
         kept = before.manual_comment if before else None
         course.gradebook.set_manual_mark(assignment, student, *cell, score, comment or kept)
         record_lateness(course, assignment, [student])
-
-
-def _is_task(cell: dict[str, Any]) -> bool:
-    return bool(cell["metadata"].get("nbgrader", {}).get("task"))

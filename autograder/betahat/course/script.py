@@ -8,10 +8,11 @@ from typing import Any
 
 from betahat.answers.capture import Reading
 from betahat.course.shortlist import only_draws_variables, unused_examples
-from betahat.course.source_notebook import is_locked
 from betahat.marking.readings import sound_reading
 from betahat.notebooks import Repaired
-from betahat.notebooks.code import Names, read_code
+from betahat.notebooks.code import read_code
+from betahat.notebooks.names import Names
+from betahat.notebooks.parse import is_locked
 from betahat.questions.key import Key
 from betahat.questions.question import Question
 from betahat.runner import Cell, CellResult
@@ -142,8 +143,12 @@ class Script:
 
     def _is_plainly_drawn(self, question: Question) -> bool:
         (at, *more) = self._watched(question)
-        is_plot = question.kind.recipe().get("plot")
-        if more or not is_plot or self._watchers[at] != [question] or at not in self._theirs:
+        if (
+            more
+            or not question.is_plot
+            or self._watchers[at] != [question]
+            or at not in self._theirs
+        ):
             return False
         source, rows = self.cells[at]["source"], len(self._key.dataset.data)
         return only_draws_variables(at, source, self._theirs, self._attempts, rows)
@@ -176,7 +181,7 @@ class Script:
 
     def _watched(self, question: Question) -> set[int]:
         place = self._places[question.name]
-        if question.kind.recipe().get("plot"):  # figures do not outlive a cell
+        if question.is_plot:  # figures do not outlive a cell
             return {*place.cells, *place.extras}
         attempts = self.attempts(question)
         # A comparison with a library often reuses the name, and later answers then build on that.
@@ -199,7 +204,7 @@ class Script:
         return [
             (
                 "\n".join(lines[start:stop]),
-                [q for q in everyone if ends[q.name] == stop or q.kind.recipe().get("plot")],
+                [q for q in everyone if ends[q.name] == stop or q.is_plot],
             )
             for start, stop in zip([0, *stops], stops, strict=False)
         ]

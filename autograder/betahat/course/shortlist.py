@@ -5,7 +5,8 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from betahat.course.source_notebook import SETUP
-from betahat.notebooks.code import Names, read_code
+from betahat.notebooks.code import read_code
+from betahat.notebooks.names import Names
 from betahat.notebooks.parse import grade_id
 
 _NUMBER = re.compile(r"\d+(?:\.\d*)?")

@@ -4,15 +4,11 @@ import copy
 from typing import Any
 
 from betahat.errors import AuthorError
-from betahat.notebooks.parse import Notebook, grade_id
+from betahat.notebooks.parse import Notebook, grade_id, grading, is_locked
 from betahat.questions.assignment import Assignment
 
 SETUP = "setup"
 CODE_STUB = "# YOUR CODE HERE"  # a comment: left in or untouched, it does no harm
-
-
-def is_locked(cell: dict[str, Any]) -> bool:
-    return bool(cell["metadata"].get("nbgrader", {}).get("locked"))
 
 
 def with_terms(source: Notebook, assignment: Assignment, where: str) -> Notebook:
@@ -44,7 +40,7 @@ def _check_against_questions(
     if SETUP not in names:
         raise AuthorError(f"{where} needs a read-only code cell with the id `{SETUP}`.")
     for cell in cells:
-        marks = cell["metadata"].get("nbgrader", {})
+        marks = grading(cell)
         is_answer = marks.get("solution") or marks.get("grade") or marks.get("task")
         if is_answer and grade_id(cell) not in assignment.questions:
             raise AuthorError(

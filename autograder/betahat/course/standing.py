@@ -23,7 +23,7 @@ def standings(
     course: Course, assignment: str, students: Sequence[str] | None = None
 ) -> Iterator[StudentResult]:
     """A result for everyone on the roster or with a submission, in order of id."""
-    return (result for result, _ in _Ledger(course, assignment).read(students, check_files=True))
+    return (result for result, _ in _Standings(course, assignment).read(students, check_files=True))
 
 
 def record_lateness(
@@ -31,7 +31,7 @@ def record_lateness(
 ) -> Tally:
     """Write penalties and extensions to the gradebook, so that nbgrader shows the same totals."""
     tally, changed = Tally(), {}
-    for result, lateness in _Ledger(course, assignment).read(students, check_files=False):
+    for result, lateness in _Standings(course, assignment).read(students, check_files=False):
         tally.add(result)
         if lateness:
             changed[result.id] = lateness
@@ -42,7 +42,7 @@ def record_lateness(
 
 def due_for(course: Course, assignment: str, student: str) -> datetime | None:
     entry = course.gradebook.submissions(assignment, [student]).get(student)
-    return _Ledger(course, assignment).due_for(student, entry)
+    return _Standings(course, assignment).due_for(student, entry)
 
 
 def title_of(course: Course, assignment: str) -> str:
@@ -54,24 +54,24 @@ class OwnStanding:
     """One student's due time, manual marks and lateness, to lay over any attempt of theirs."""
 
     def __init__(self, course: Course, assignment: str, student: str) -> None:
-        self._ledger = _Ledger(course, assignment)
+        self._class = _Standings(course, assignment)
         entries = course.gradebook.submissions(assignment, [student])
         self._entry = entries.get(student) or GradebookEntry(None, None)
-        self.due = self._ledger.due_for(student, self._entry)
-        self.extended = self.due != self._ledger._due
+        self.due = self._class.due_for(student, self._entry)
+        self.extended = self.due != self._class.due
 
     def add_manual_work(self, result: StudentResult) -> None:
-        self._ledger._add_manual_work(result, self._entry)
+        self._class.add_manual_work(result, self._entry)
 
     def add_lateness(self, result: StudentResult, submitted: datetime | None) -> None:
-        self._ledger._add_lateness(result, submitted, self._entry)
+        self._class.add_lateness(result, submitted, self._entry)
 
 
-class _Ledger:
+class _Standings:
     def __init__(self, course: Course, assignment: str) -> None:
         self._course, self._name = course, assignment
         self._policy = course.settings.policy(assignment)
-        self._due = course.gradebook.due_date(assignment)
+        self.due = course.gradebook.due_date(assignment)
         self._adjustments = defaultdict(Adjustments, course.store.adjustments.all(assignment))
 
     def read(
@@ -91,18 +91,18 @@ class _Ledger:
                 result, lateness = self._automatic(student, graded, check_files), None
                 if graded and entry and result.status == "graded":
                     result.flags += graded.lasting_flags
-                    self._add_manual_work(result, entry)
-                    lateness = self._add_lateness(result, graded.first_submitted_at, entry)
+                    self.add_manual_work(result, entry)
+                    lateness = self.add_lateness(result, graded.first_submitted_at, entry)
                 if person := roster.get(student):
                     result.name, result.email = person.name, person.email
                 yield result, lateness
 
     def due_for(self, student: str, entry: GradebookEntry | None) -> datetime | None:
-        if self._due is None:
+        if self.due is None:
             return None
         if extension := self._adjustments[student].extension:
-            return extended(self._due, extension, self._course.settings.timezone)
-        return self._due + ((entry and entry.extension) or timedelta())  # granted through nbgrader
+            return extended(self.due, extension, self._course.settings.timezone)
+        return self.due + ((entry and entry.extension) or timedelta())  # granted through nbgrader
 
     @cached_property
     def _max_score(self) -> float:
@@ -130,7 +130,7 @@ class _Ledger:
             id=student, status="needs_attention", max_score=self._max_score, notes=[note]
         )
 
-    def _add_manual_work(self, result: StudentResult, entry: GradebookEntry) -> None:
+    def add_manual_work(self, result: StudentResult, entry: GradebookEntry) -> None:
         overrides = self._adjustments[result.id].overrides
         for question in result.questions:
             mark = entry.cells.get((question.notebook, question.name))
@@ -163,7 +163,7 @@ class _Ledger:
                     question.comment = f"{question.comment}\n\n{mark.manual_comment}".strip()
                     mark.manual_comment = None  # once, though several tests follow the answer
 
-    def _add_lateness(
+    def add_lateness(
         self, result: StudentResult, submitted: datetime | None, entry: GradebookEntry
     ) -> Lateness | None:
         due, policy = self.due_for(result.id, entry), self._policy
@@ -185,6 +185,6 @@ class _Ledger:
                 }
         total = round(sum(penalties.values()), 6)
         result.late_penalty = min(total, result.raw_score)
-        extension = due - self._due if due and self._due and due > self._due else None
+        extension = due - self.due if due and self.due and due > self.due else None
         in_step = (total, extension) == (round(entry.late_penalty, 6), entry.extension or None)
         return None if in_step else Lateness(extension, penalties)

@@ -4,7 +4,8 @@ from collections import Counter
 from dataclasses import dataclass
 
 from betahat.answers.capture import take_reading
-from betahat.answers.kinds import Choice, Table
+from betahat.answers.kinds import Choice, Interval, Number, Vector
+from betahat.answers.records import Function, Table
 from betahat.course.issue import practice_variant
 from betahat.course.lesson import Lesson
 from betahat.course.rehearsal import rehearse
@@ -60,7 +61,7 @@ def _require_routes_agree(question: Question, keys: list[Key]) -> None:
 def _check_mistakes(question: Question, keys: list[Key]) -> list[str]:
     """Each mistake goes through the marker. Plots and custom kinds rest on screening alone."""
     warnings, seen = {}, set()
-    plain = type(question.kind).__module__ == Choice.__module__
+    plain = type(question.kind) in (Choice, Function, Interval, Number, Table, Vector)
     for key in keys:
         marker, mistaken = Marker(key), key.mistaken(question)
         seen |= {mistake.name for mistake, _ in mistaken}

@@ -12,10 +12,10 @@ from betahat.lms.rows import fold
 from betahat.lms.tables import Table, read_table
 
 
-def read_data(path: Path, columns: Sequence[str] | None = None) -> pd.DataFrame:
-    """The named columns as floats, or all columns, numeric where they wholly are."""
-    wanted = {fold(name) for name in columns or ()}
-    table = read_table(path, (lambda cells: wanted <= set(map(fold, cells))) if wanted else None)
+def read_data(path: Path, columns: Sequence[str]) -> pd.DataFrame:
+    """The named columns, as floats."""
+    wanted = {fold(name) for name in columns}
+    table = read_table(path, lambda cells: wanted <= set(map(fold, cells)))
     # A closing total is no observation, but "average" may be a category that other rows share.
     labels = Counter(row.cells[0] for row in table.rows)
     while table.rows and table.rows[-1].is_summary and labels[table.rows[-1].cells[0]] == 1:
@@ -24,15 +24,7 @@ def read_data(path: Path, columns: Sequence[str] | None = None) -> pd.DataFrame:
         raise BetahatError(f"{table.source} has a header but no data.")
     if all(_is_number(title) for title in table.header):
         raise BetahatError(f"{table.source} needs a first line that names its columns.")
-    if columns is not None:
-        return pd.DataFrame({name: _numbers(table, _position(table, name)) for name in columns})
-    data: dict[str, list[float] | list[str]] = {}
-    for index, title in enumerate(table.header):
-        cells = [row.cells[index] for row in table.rows]
-        if title:  # an untitled column holds the row labels of R or pandas
-            _position(table, title)
-            data[title] = _numbers(table, index) if all(map(_is_number, cells)) else cells
-    return pd.DataFrame(data)
+    return pd.DataFrame({name: _numbers(table, _position(table, name)) for name in columns})
 
 
 def _position(table: Table, name: str) -> int:

@@ -24,23 +24,15 @@ class _User(BaseModel):
     email: str
 
 
-class _Assignment(BaseModel):
-    due_date: AwareDatetime | None = None
-    total_points: float | None = None
-
-
 class _Metadata(BaseModel):
     created_at: AwareDatetime
     users: list[_User] = []
-    assignment: _Assignment = _Assignment()
 
 
 @dataclass(frozen=True)
 class GradescopeSubmission:
     student: str
     submitted_at: datetime
-    due_at: datetime | None
-    total_points: float | None
 
 
 def read_metadata(path: Path, people: Sequence[Person]) -> GradescopeSubmission:
@@ -63,10 +55,7 @@ def read_metadata(path: Path, people: Sequence[Person]) -> GradescopeSubmission:
     person = Matcher(people).find(Person(id="", email=email)).person
     if not person:
         raise Ungradable(f"No single student on the roster has the address {email}.")
-    assignment = metadata.assignment
-    return GradescopeSubmission(
-        person.id, metadata.created_at, assignment.due_date, assignment.total_points
-    )
+    return GradescopeSubmission(person.id, metadata.created_at)
 
 
 def results_json(result: StudentResult, *, visibility: Visibility) -> str:

@@ -10,8 +10,6 @@ from betahat.lms.class_lists import Format, read_class_list
 from betahat.lms.matching import Matcher, describe, is_someone_else, same_name
 from betahat.lms.people import CANVAS, LOGIN, NUMBER, OTHER_ID, Person, check_id
 
-__all__ = ["Merged", "Person", "RosterFile", "check_id", "merge", "read_roster"]
-
 
 @dataclass(frozen=True)
 class RosterFile:

@@ -37,7 +37,6 @@ class Table:
     header: list[str]
     rows: list[Row]
     separator: str = ","
-    encoding: str = "utf-8"
 
     def place(self, row: Row) -> str:
         return f"{self.source}, line {row.line}"
@@ -102,8 +101,7 @@ def _read_text(source: str, content: bytes, is_header: HeaderTest | None) -> Tab
 
     if not content:
         raise BetahatError(f"{source} is empty.")
-    decoded = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"])
-    text = decoded.unicode_markup or ""
+    text = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
     if "\0" in text:
         raise BetahatError(f"{source} is not a text table. Save it as CSV UTF-8 or .xlsx.")
     # Excel's hint. Its line stays, empty, so that line numbers match the file.
@@ -122,7 +120,7 @@ def _read_text(source: str, content: bytes, is_header: HeaderTest | None) -> Tab
     # The added line reads as empty, unless a quote left open has swallowed it.
     all_rows = _text_rows(text + _END, separator)
     header, rows = _split(source, all_rows, is_header)
-    return Table(source, header, rows, separator, decoded.original_encoding or "utf-8")
+    return Table(source, header, rows, separator)
 
 
 def _text_rows(text: str, separator: str) -> Iterator[Row]:

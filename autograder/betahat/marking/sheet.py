@@ -97,8 +97,7 @@ def _message(question: Question, answer: Answer, judgement: Judgement) -> str:
         return "This question was withdrawn and does not count."
     failure = f"The cell {answer.failure}." if answer.failure else ""
     if judgement.verdict == "unanswered":
-        sets_variable = not question.written and not question.kind.recipe().get("plot")
         unset = f"`{question.name}` was never set. An answer counts once it is given that name."
-        return failure or (unset if sets_variable else "No answer.")
+        return failure or (unset if question.sets_variable else "No answer.")
     message = WRONG if judgement.verdict == "wrong" else judgement.message
     return message if judgement.credit == 1 else f"{message} {failure}".strip()

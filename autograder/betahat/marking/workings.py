@@ -41,6 +41,12 @@ class Workings:
         self._own[question.name] = Candidate(value, slips)
         self._inputs.pop(question.name, None)
 
+    def on(self, key: Key) -> "Workings":
+        """A copy with the same answers, for other inputs."""
+        other = Workings(key)
+        other._own = dict(self._own)
+        return other
+
     def direct(self, question: Question) -> Iterator[Candidate]:
         """Each route, on the student's own answers as they stand."""
         return self._results(question, question.formulas, lambda name: [self._stated(name)])

@@ -25,7 +25,7 @@ def claim_copies(pieces: list[Piece], reference: Reference) -> None:
 
 def _effect(piece: Piece) -> str:
     """The statements that set something, which leaves out those that only print."""
-    return "\n".join(s.key for s in piece.code.statements if s.names.binds or s.names.changes)
+    return "\n".join(s.key for s in piece.code.statements if s.names.sets)
 
 
 def repeats(group: list[Piece], pieces: list[Piece], notes: Notes) -> set[Piece]:

@@ -130,7 +130,7 @@ def add_missing(pieces: list[Piece], reference: Reference, notes: Notes) -> list
         return pieces
     survey(pieces, len(reference.slots))
     names = [p.code.names for p in pieces] + [s.code.names for s in missing if s.role != "free"]
-    wanted = {name for n in names for name in n.reads.union(*n.on_call.values())} - ALWAYS_DEFINED
+    wanted = {name for n in names for name in n.needs} - ALWAYS_DEFINED
     wanted -= {name for n in names for name in n.binds}
     held = {slot for piece in pieces for slot in piece.holds}
     for slot in reversed(missing):

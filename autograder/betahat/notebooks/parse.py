@@ -50,9 +50,27 @@ def as_text(value: object) -> str:
     return text if text.isascii() else text.encode(errors="replace").decode()
 
 
+def grading(cell: Cell) -> dict[str, Any]:
+    """The cell's nbgrader metadata, if it has any."""
+    return as_dict(cell.get("metadata", {}).get("nbgrader"))
+
+
 def grade_id(cell: Cell) -> str:
-    name = as_dict(cell.get("metadata", {}).get("nbgrader")).get("grade_id")
+    name = grading(cell).get("grade_id")
     return name if isinstance(name, str) else ""
+
+
+def is_locked(cell: Cell) -> bool:
+    return bool(grading(cell).get("locked"))
+
+
+def is_task(cell: Cell) -> bool:
+    return cell["cell_type"] == "markdown" and bool(grading(cell).get("task"))
+
+
+def is_test(cell: Cell) -> bool:
+    marks = grading(cell)
+    return cell["cell_type"] == "code" and bool(marks.get("grade")) and not marks.get("solution")
 
 
 def _load(content: bytes) -> object:

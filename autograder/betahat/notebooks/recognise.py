@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from betahat.notebooks.code import read_code
 from betahat.notebooks.locked import RESTORED, separate
 from betahat.notebooks.notes import Notes
-from betahat.notebooks.parse import Cell, as_dict, grade_id
+from betahat.notebooks.parse import Cell, grade_id, grading
 from betahat.notebooks.pieces import Piece, piece_of
 from betahat.notebooks.reference import MARKER, TELLING_LENGTH, Reference, Slot, text_lines
 
@@ -228,7 +228,7 @@ def _where_expected(pieces: list[Piece], label: Slot) -> Piece | None:
 
 def _is_as_released(cell: Cell, slot: Slot) -> bool:
     """Whether it matches its own checksum, as a cell from an earlier release does too."""
-    flags = as_dict(cell["metadata"].get("nbgrader"))
+    flags = grading(cell)
     grade = bool(flags.get("grade"))
     signed = f"{cell['source']}{cell['cell_type']}{grade}FalseTrue{slot.name}"
     if grade:

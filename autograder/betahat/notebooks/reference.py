@@ -7,15 +7,16 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from betahat.notebooks.code import Code
-from betahat.notebooks.parse import Cell, Notebook, as_dict, as_text, grade_id
+from betahat.notebooks.parse import Cell, Notebook, as_text, grade_id, grading
 
 # "free" is an untagged cell of a plain assignment, which students may edit or delete.
 Role = Literal["answer", "written", "locked", "test", "free"]
 
 ALWAYS_DEFINED = frozenset({*dir(builtins), "display", "get_ipython"})
 MARKER = re.compile(r"^# Answer: *(\w+) *$", re.MULTILINE)
+# nbgrader's default delimiters. A region left open runs to the end of its cell.
 _HIDDEN = re.compile(
-    r"^[^\n]*BEGIN (HIDDEN TESTS|MARK SCHEME).*?END \1[^\n]*\n?", re.MULTILINE | re.DOTALL
+    r"^[^\n]*BEGIN (HIDDEN TESTS|MARK SCHEME).*?(END \1[^\n]*\n?|\Z)", re.MULTILINE | re.DOTALL
 )
 _CSV = re.compile(r"""["']([\w.-]+\.csv)["']""")
 _PLOT_NAME = re.compile("plot|figure|graph|histogram|chart", re.IGNORECASE)
@@ -109,9 +110,13 @@ def text_lines(source: str) -> list[str]:
     return [line for line in map(str.strip, source.split("\n")) if line]
 
 
+def without_hidden_parts(source: str) -> str:
+    return _HIDDEN.sub("", source) if "BEGIN " in source else source
+
+
 def _slot(index: int, cell: Cell) -> Slot:
     kind, source = cell["cell_type"], as_text(cell["source"])
-    flags = as_dict(cell.get("metadata", {}).get("nbgrader"))
+    flags = grading(cell)
     role: Role = "free"
     if flags.get("solution"):
         role = "answer" if kind == "code" else "written"
@@ -119,6 +124,6 @@ def _slot(index: int, cell: Cell) -> Slot:
         role = "test"
     elif flags.get("locked") or flags.get("grade") or flags.get("task"):
         role = "locked"
-    shown = _HIDDEN.sub("", source).strip()
+    shown = without_hidden_parts(source).strip()
     code = Code(source if kind == "code" else "")
     return Slot(index, cell, grade_id(cell), role, kind, source, shown, text_lines(shown), code)

@@ -9,12 +9,13 @@ from betahat.notebooks.inert import pictures
 from betahat.notebooks.leftovers import drop_placeholders, use_our_data
 from betahat.notebooks.locked import add_missing, drop_repeats, put_setup_first
 from betahat.notebooks.notes import Notes
-from betahat.notebooks.order import Scheduler, choose_order
-from betahat.notebooks.parse import Cell, Notebook, as_dict, as_text
+from betahat.notebooks.order import choose_order
+from betahat.notebooks.parse import Cell, Notebook, as_dict, as_text, grading
 from betahat.notebooks.pieces import Piece
 from betahat.notebooks.recognise import Recogniser
 from betahat.notebooks.reference import Reference, Slot
 from betahat.notebooks.retyped import may_be_code, sort_out_types
+from betahat.notebooks.schedule import Scheduler
 from betahat.notebooks.splits import mend_splits
 from betahat.notebooks.written import gather_written
 
@@ -96,7 +97,7 @@ def _lost_metadata(piece: Piece) -> bool:
     ignored = {"checksum": "", "points": ""}
     if piece.slot.role == "locked":  # the handout's last check() is made a test, for Validate
         ignored |= {"grade": ""}
-    theirs = as_dict(piece.cell["metadata"].get("nbgrader")) | ignored
+    theirs = grading(piece.cell) | ignored
     return theirs != piece.slot.cell["metadata"]["nbgrader"] | ignored
 
 

@@ -110,7 +110,7 @@ class _Needs:
 
     def add(self, code: Code) -> None:
         self.bound |= code.names.binds
-        self.read |= code.names.reads.union(*code.names.on_call.values())
+        self.read |= code.names.needs
 
     def wants(self, piece: Piece, code: Code, prose: str) -> bool:
         slot, names = piece.slot, code.names

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 from betahat.notebooks import clean_html
 from betahat.notebooks.inert import pictures
-from betahat.notebooks.parse import Cell, as_text
+from betahat.notebooks.parse import Cell, as_text, is_test
 
 MOST_OUTPUTS = 50  # of one cell
 LONGEST_OUTPUT = 4_000
@@ -18,15 +18,6 @@ _ANSI = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 class Block(NamedTuple):
     kind: Literal["code", "test", "markdown", "html", "picture", "text", "error", "remark"]
     content: str
-
-
-def grading(cell: Cell) -> Mapping[str, Any]:
-    return cell.get("metadata", {}).get("nbgrader") or {}
-
-
-def is_test(cell: Cell) -> bool:
-    marks = grading(cell)
-    return cell["cell_type"] == "code" and bool(marks.get("grade")) and not marks.get("solution")
 
 
 def plain_output(output: Mapping[str, Any]) -> str:

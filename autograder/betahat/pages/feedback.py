@@ -7,16 +7,8 @@ from typing import Literal
 
 from markupsafe import Markup, escape
 
-from betahat.notebooks.parse import Cell, Notebook, as_text, grade_id
-from betahat.pages.cells import (
-    MOST_OUTPUTS,
-    Block,
-    grading,
-    is_test,
-    output_blocks,
-    plain_output,
-    source_block,
-)
+from betahat.notebooks.parse import Notebook, as_text, grade_id, grading, is_task, is_test
+from betahat.pages.cells import MOST_OUTPUTS, Block, output_blocks, plain_output, source_block
 from betahat.pages.markup import markdown
 from betahat.pages.templating import render
 from betahat.pages.unreleased import Unreleased
@@ -111,7 +103,7 @@ class _Reader:
             work=[
                 block
                 for index in fresh
-                if not _is_task(cells[index])
+                if not is_task(cells[index])
                 for block in self._blocks(name, index)
             ],
             work_shown_in=earlier[0] if earlier else None,
@@ -136,7 +128,7 @@ class _Reader:
         if not places:
             return None
         cells = self._cells[notebook]
-        if _is_task(cells[places[-1]]):
+        if is_task(cells[places[-1]]):
             return places[-1]
         above = places[0] - 1
         is_text = above >= 0 and cells[above]["cell_type"] == "markdown"
@@ -161,10 +153,6 @@ class _Reader:
                 yield from output_blocks(output)
         if len(outputs) > MOST_OUTPUTS:
             yield Block("remark", f"Only the first {MOST_OUTPUTS} outputs of this cell are shown.")
-
-
-def _is_task(cell: Cell) -> bool:
-    return cell["cell_type"] == "markdown" and bool(grading(cell).get("task"))
 
 
 def _outcome(question: QuestionResult) -> Outcome:

@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
+from typing import Any
 
 import numpy as np
-from scipy.stats import rankdata
+from scipy.stats import permutation_test, rankdata
 
 FEWEST_PER_STORY = 3
 LEVEL = 0.01
@@ -45,15 +46,20 @@ def compare_stories(stories: Sequence[str], scores: Sequence[float]) -> Comparis
     ranks -= ranks.mean()
     if not ranks.any():
         return Comparison(summary, 0.0, 1.0)
-    sizes = np.array([len(group) for group in large.values()])
-    starts = np.cumsum(sizes) - sizes
-    sums = np.add.reduceat(ranks, starts)
-    random = np.random.default_rng(0)  # the same class always gets the same report
-    shuffled = np.array(
-        [np.add.reduceat(random.permutation(ranks), starts) for _ in range(SHUFFLES)]
+    by_story = np.split(ranks, np.cumsum([len(group) for group in large.values()])[:-1])
+
+    def kruskal_wallis(*groups: Any, axis: int) -> Any:
+        between = sum(group.sum(axis) ** 2 / group.shape[axis] for group in groups)
+        return between / ranks.var(ddof=1)
+
+    test = permutation_test(
+        by_story,
+        kruskal_wallis,
+        n_resamples=SHUFFLES,
+        batch=100,
+        alternative="greater",
+        random_state=0,  # the same class always gets the same report
     )
-    statistic = float((sums**2 / sizes).sum() / ranks.var(ddof=1))
-    by_chance = (shuffled**2 / sizes).sum(axis=1) / ranks.var(ddof=1)
-    p_value = (1 + int((by_chance >= statistic - 1e-9).sum())) / (1 + SHUFFLES)
-    hardest = list(large)[int(np.argmin(sums / sizes))] if p_value < LEVEL else None
-    return Comparison(summary, statistic, p_value, hardest)
+    lowest = list(large)[int(np.argmin([group.mean() for group in by_story]))]
+    hardest = lowest if test.pvalue < LEVEL else None
+    return Comparison(summary, float(test.statistic), float(test.pvalue), hardest)

@@ -1,15 +1,10 @@
 """What an autograded notebook holds that students were not given: hidden tests, mark schemes."""
 
-import re
 from collections.abc import Mapping
 
-from betahat.notebooks.parse import Cell, Notebook, as_text, grade_id
-from betahat.pages.cells import grading
+from betahat.notebooks.parse import Cell, Notebook, as_text, grade_id, grading
+from betahat.notebooks.reference import without_hidden_parts
 
-# nbgrader's default delimiters. A region left open runs to the end of its cell.
-_REGION = re.compile(
-    r"^[^\n]*BEGIN (HIDDEN TESTS|MARK SCHEME).*?(END \1[^\n]*\n?|\Z)", re.MULTILINE | re.DOTALL
-)
 # A shorter line, such as "else:", turns up in honest output and gives nothing away.
 SHORTEST_TELLING_LINE = 10
 
@@ -31,11 +26,7 @@ class Unreleased:
 
     def _compare(self, place: tuple[str, int], cell: Cell, given: dict[str, str] | None) -> None:
         source = as_text(cell["source"])
-        public = source
-        if given is not None:
-            public = given.get(grade_id(cell), "")
-        if "BEGIN " in public:
-            public = _REGION.sub("", public)
+        public = without_hidden_parts(source if given is None else given.get(grade_id(cell), ""))
         if public.strip() != source.strip():
             self._public[place] = public.strip("\n")
             errors = (as_text(output.get("evalue")).strip() for output in cell.get("outputs", []))

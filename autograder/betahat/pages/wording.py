@@ -1,10 +1,11 @@
 """Numbers, answers and verdicts as a reader sees them."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from betahat.results import Verdict
+if TYPE_CHECKING:  # `betahat --help` imports this module
+    from betahat.results import Verdict
 
-VERDICT_WORDS: dict[Verdict, str] = {
+VERDICT_WORDS: dict["Verdict", str] = {
     "correct": "Correct",
     "follow_through": "Right method",
     "mistake": "A common slip",

@@ -1,5 +1,6 @@
 """The right values for one data set."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,21 @@ from betahat.questions.question import Formula, Mistake, Question
 
 
 class Key:
-    def __init__(self, assignment: Assignment, dataset: Dataset, *, partial: bool = False) -> None:
-        """With `partial`, questions that need a value which the data set lacks are left out."""
+    def __init__(
+        self,
+        assignment: Assignment,
+        dataset: Dataset,
+        *,
+        partial: bool = False,
+        changed: Mapping[str, Any] | None = None,
+    ) -> None:
+        """With `partial`, questions that need a value which the data set lacks are left out.
+
+        `changed` replaces some of the data set's inputs with a student's own.
+        """
         self.assignment = assignment
         self.dataset = dataset
-        self.inputs = dataset.inputs()
+        self.inputs = dataset.inputs() | dict(changed or {})
         self.right: dict[str, Any] = {}
         for question in assignment.automatic:
             formula = question.formulas[0]

@@ -63,6 +63,14 @@ class Question:
         return isinstance(self.kind, Written)
 
     @property
+    def is_plot(self) -> bool:
+        return bool(self.kind.recipe().get("plot"))
+
+    @property
+    def sets_variable(self) -> bool:
+        return not (self.written or self.is_plot)
+
+    @property
     def must_move(self) -> bool:
         """Whether an answer that ignores the data loses its marks."""
         return self.kind.computed and not self.allow_typed
@@ -105,9 +113,10 @@ class Question:
             return "**Not marked.** This question has been withdrawn."
         points = f"**{self.points:g} point{'' if self.points == 1 else 's'}.**"
         wanted = self.kind.statement(self.tolerance)
-        sets_variable = not self.written and not self.kind.recipe().get("plot")
-        line = f"{points} " + (f"Set `{self.name}` to" if sets_variable else "Answer with")
-        line = f"{points} Answer {wanted}." if self.written else f"{line} {wanted}."
+        if self.sets_variable:
+            line = f"{points} Set `{self.name}` to {wanted}."
+        else:
+            line = f"{points} Answer {'' if self.written else 'with '}{wanted}."
         if self.by_hand:
             line += " Work it out by hand: a value taken from a library fit earns nothing."
         if self.allow_typed and self.kind.computed:

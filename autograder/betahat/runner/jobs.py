@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+FaultKind = Literal["timeout", "memory", "crash", "exit", "disk", "processes"]
+
 
 @dataclass(frozen=True)
 class Limits:
@@ -44,7 +46,7 @@ class Job:
 class Fault:
     """Why the runner had to stop a cell."""
 
-    kind: Literal["timeout", "memory", "crash", "exit", "disk", "processes"]
+    kind: FaultKind
     message: str  # completes "The cell ...", as in "ran for more than 30 seconds"
     statements: int  # how many top-level statements had finished
 

@@ -20,7 +20,7 @@ from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import KernelManager
 
 from betahat.runner.environment import clean_environment, lasting_cache
-from betahat.runner.jobs import Job, Limits, RunnerError
+from betahat.runner.jobs import FaultKind, Job, Limits, RunnerError
 from betahat.runner.scratch import HOME, WORK, DiskQuota, remove_folder, scratch_folder, sizes
 from betahat.runner.steps import (
     GRACE_SECONDS,
@@ -30,7 +30,6 @@ from betahat.runner.steps import (
     START_SECONDS,
     EngineLost,
     Event,
-    FaultKind,
     Outcome,
     Progress,
     Step,

@@ -4,9 +4,9 @@ import json
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from betahat.runner.jobs import CellResult, Fault, Job, Limits, RunnerError
+from betahat.runner.jobs import CellResult, Fault, FaultKind, Job, Limits, RunnerError
 from betahat.runner.outputs import Displays, Transcript, clean_text, nests_too_deep
-from betahat.runner.steps import MAX_VALUE_BYTES, Engine, FaultKind, Outcome, Session, Step
+from betahat.runner.steps import MAX_VALUE_BYTES, Engine, Outcome, Session, Step
 
 PATIENT_TIMEOUTS = 5  # after so many, a step gets a quarter of the time
 SHORTEST_SECONDS = 2.0

@@ -11,9 +11,8 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
-from betahat.runner.jobs import Job, RunnerError
+from betahat.runner.jobs import FaultKind, Job, RunnerError
 
-FaultKind = Literal["timeout", "memory", "crash", "exit", "disk", "processes"]
 Event = dict[str, Any]
 
 MEGABYTE = 1 << 20

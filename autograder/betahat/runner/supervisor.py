@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Protocol
 
-from betahat.runner.jobs import Job, Limits, RunnerError
+from betahat.runner.jobs import FaultKind, Job, Limits, RunnerError
 from betahat.runner.link import ChildGone, Link
 from betahat.runner.outputs import RESERVE_BYTES
 from betahat.runner.scratch import DiskQuota, sizes
@@ -22,7 +22,6 @@ from betahat.runner.steps import (
     MAX_VALUE_BYTES,
     MEGABYTE,
     Event,
-    FaultKind,
     Outcome,
     Progress,
     Step,

@@ -4,9 +4,9 @@ import os
 import stat
 from contextlib import suppress
 
-from betahat.runner.jobs import Limits
+from betahat.runner.jobs import FaultKind, Limits
 from betahat.runner.scratch import DiskQuota
-from betahat.runner.steps import MEGABYTE, FaultKind
+from betahat.runner.steps import MEGABYTE
 
 TASKS_PER_PROCESS = 16  # threads and unreaped children also use up the system's process ids
 LONGEST_NAP = 0.25  # a longer gap between looks was our own delay

@@ -48,7 +48,6 @@ def sheet_for(key: Key, notebook: Mapping[str, Any]) -> Sheet:
                 slips=slips if in_full else [],
                 wrong_hint=WRONG,
                 follows_through=question.follow_through == 1,
-                draws=_draws_under(question, assignment),
             )
         )
     provided = [
@@ -68,11 +67,6 @@ def held_values(key: Key, sheet: Sheet) -> dict[str, Values]:
         elif item.kind is not None and item.name in key.right:
             held[item.name] = Values(_shape_only(key.right[item.name]), [], [], [], [])
     return held
-
-
-def _draws_under(question: Question, assignment: Assignment) -> list[str]:
-    used = _parameters(question.formulas[:1])
-    return [q.name for q in assignment.automatic if q.name in used and not can_pack(q.kind)]
 
 
 def _scope(question: Question, exam: bool, secret: set[str]) -> Scope:

@@ -10,9 +10,9 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from betahat.runner.jobs import Limits
+from betahat.runner.jobs import FaultKind, Limits
 from betahat.runner.scratch import DiskQuota
-from betahat.runner.steps import MEGABYTE, FaultKind
+from betahat.runner.steps import MEGABYTE
 from betahat.runner.usage import children
 
 OPEN_FILES = 1024

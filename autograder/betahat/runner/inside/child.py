@@ -18,10 +18,10 @@ from betahat.runner.inside.namespace import describe, evaluate, seed_generators
 from betahat.runner.inside.outlet import Outlet
 from betahat.runner.inside.shell import make_shell
 from betahat.runner.inside.statements import StatementCounter
-from betahat.runner.jobs import Limits
+from betahat.runner.jobs import FaultKind, Limits
 from betahat.runner.sandbox.libc import PR_SET_CHILD_SUBREAPER, PR_SET_PDEATHSIG, prctl
 from betahat.runner.scratch import HOME, WORK, DiskQuota
-from betahat.runner.steps import Event, FaultKind, Progress, Step
+from betahat.runner.steps import Event, Progress, Step
 from betahat.runner.supervisor import INTERRUPT
 
 if TYPE_CHECKING:

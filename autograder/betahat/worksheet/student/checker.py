@@ -75,8 +75,6 @@ class Worksheet:
                 finding = plot_finding(item, history, judge_plot, taken)
             else:
                 finding = _best(item, values, history.attempts(item), earlier)
-            if finding.status == "unchecked" and (replaced := history.replaced_under(item)):
-                finding = replace(finding, status="unsure", message=_redrawn(replaced))
             changed = history.changed_since(item)
             if changed and finding.status not in ("right", "unchecked", "unanswered"):
                 message = f"Its cell has not been run since you changed {listed(changed)}."
@@ -104,13 +102,6 @@ def _best(
     if best.status == "right" and judged[-1][0].status != "right":
         return replace(best, message=OVERWRITTEN)
     return best
-
-
-def _redrawn(names: list[str]) -> str:
-    return (
-        f"When this cell ran, {listed(names)} had been drawn again, which can cost marks. Draw it "
-        "only in its own answer cell, then restart the kernel and run all the cells."
-    )
 
 
 def _with_typing(finding: Finding) -> Finding:

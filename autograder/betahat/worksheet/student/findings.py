@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from betahat.answers.capture import Reading
-from betahat.answers.kinds import Kind, Malformed, Vector, describe_reading
+from betahat.answers.kinds import Kind, Malformed, Vector, describe_reading, read_calls
 from betahat.worksheet.student.sheet import Item, Slip, Values
 
 # From best to worst: of several attempts at a question, the best counts.
@@ -186,11 +186,7 @@ def _look_first_at(names: list[str], item: Item, earlier: Mapping[str, Finding])
 
 def _require_recipe(item: Item, reading: dict[str, Any]) -> None:
     if "probes" in item.recipe:
-        if "calls" not in reading:
-            raise Malformed(f"This should be a function, but it is {describe_reading(reading)}.")
-        for call in reading["calls"]:
-            if call is None:
-                raise Malformed("Your function gave `None`. Does it `return` its result?")
+        for call in read_calls(reading):
             if "error" in call:
                 raise Malformed(f"Your function raised `{call['error']}`.")
     elif "fields" in item.recipe and not any(reading["fields"].values()):

@@ -8,8 +8,6 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
 from betahat.answers.capture import Reading, spelling_of, take_reading
 from betahat.answers.figures import FigureLog, Panel, describe_batch
 from betahat.worksheet.student.sheet import Item, Sheet, fingerprint
@@ -53,7 +51,6 @@ class History:
         self._last_answered: dict[str, int] = {}  # by question
         self._named: set[str] = set()  # cells that said which question they answer
         self._ids: set[str | None] = set()
-        self._replaced: dict[str, list[str]] = {}  # see replaced_under
         self._cell = ""  # what tells the running cell from others; empty if it was provided
         self._answering: list[Item] = []
         self._figures.watch()
@@ -87,10 +84,6 @@ class History:
 
     def knows_cell_of(self, item: Item) -> bool:
         return item.name in self._ids
-
-    def replaced_under(self, item: Item) -> list[str]:
-        """The earlier answers that were not as their own cells left them when this one was made."""
-        return self._replaced.get(item.name, [])
 
     def changed_since(self, item: Item) -> list[str]:
         """The earlier answers that have changed since this one's cell last ran."""
@@ -149,13 +142,6 @@ class History:
         for item in self._answering:
             error = result and (result.error_before_exec or result.error_in_exec)
             self.errors[item.name] = type(error).__name__ if error else ""
-            if self._last_answered[item.name] == self._runs:
-                self._replaced[item.name] = list(filter(self._is_replaced, item.draws))
-
-    def _is_replaced(self, name: str) -> bool:
-        own = self._values.get(name)
-        was, now = _sample(own), _sample(self._variable(self._items[name]))
-        return was.size > 1 and (was.size != now.size or not np.allclose(was, now, equal_nan=True))
 
     def _plot(self, cells: list[str]) -> Reading:
         batches = [self._drawn[cell] for cell in cells if cell in self._drawn]
@@ -167,12 +153,6 @@ class History:
         with _quietly():
             reading = take_reading(variables.get(spelling_of(item.name, variables)), item.recipe)
         return Attempt(reading, typed=item.must_move and item.name in self._typed)
-
-
-def _sample(attempt: Attempt | None) -> Any:
-    """Its numbers, whatever their order."""
-    reading = (attempt.reading if attempt else None) or {}
-    return np.sort(np.array(reading.get("numbers", []), dtype=float))
 
 
 @contextlib.contextmanager

@@ -11,8 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from betahat.answers.kinds import Choice, Function, Interval, Number, Table, Vector, Written
+from betahat.answers.kinds import Choice, Interval, Number, Vector, Written
 from betahat.answers.plots import Drawing, Plot
+from betahat.answers.records import Function, Table
 from betahat.answers.tolerance import Tolerance
 from betahat.worksheet.student.sheet import Item, Sheet, Slip, Values
 

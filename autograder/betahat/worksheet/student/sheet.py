@@ -31,7 +31,6 @@ class Item:
     slips: list[Slip]
     wrong_hint: str  # for a value that no slip explains
     follows_through: bool  # right work on an earlier slip keeps all its marks
-    draws: list[str]  # earlier answers that it is marked on, and that only the marker can test
 
     @property
     def is_plot(self) -> bool:
