@@ -60,13 +60,11 @@ class Submit(HubExchange, abc.ExchangeSubmit):
         ).json()
         self.log.info(
             "Submitted as: %s %s %s (receipt %s, attempt %s)",
-            *(
-                course.id,
-                self.assignment,
-                receipt["timestamp"],
-                receipt["receipt"],
-                receipt["attempt"],
-            ),
+            course.id,
+            self.assignment,
+            receipt["timestamp"],
+            receipt["receipt"],
+            receipt["attempt"],
         )
         return receipt
 

@@ -15,10 +15,10 @@ from betahat.course.standing import OwnStanding
 from betahat.errors import BetahatError
 from betahat.hub.archives import MB, checked_size
 from betahat.hub.ledger import Attempt, History, Ledger
-from betahat.hub.live import LiveCourse
+from betahat.hub.live import LiveCourse, enrol_if_new, has_release, offered
 from betahat.hub.refusal import Refusal
 from betahat.hub.rules import FeedbackTime, Position
-from betahat.lms.people import LOGIN, Person, check_id
+from betahat.lms.people import LOGIN, check_id
 from betahat.notebooks import read_folder
 
 KEPT_SUBMISSIONS = 5  # all of a student's attempts together may fill this many of the largest size
@@ -45,23 +45,17 @@ class Desk:
 
     def on_offer(self, *, before_opening: bool = False) -> list[str]:
         course = self._live.current()
-        return [
-            name
-            for name in course.store.offers.assignments()
-            if _is_offered(course, name) and (before_opening or not _opens_later(course, name))
-        ]
+        return [n for n in offered(course) if before_opening or not _opens_later(course, n)]
 
     def fetch(self, login: str, name: str) -> bytes:
         course, student = self._open_course(name), self.student(login)
         # From release/, which has been checked for solutions. The source may be half edited.
-        files = (
-            read_folder(course.folder("release", name)).files if _has_release(course, name) else {}
-        )
+        folder = course.folder("release", name)
+        files = read_folder(folder).files if has_release(course, name) else {}
         if not files:
             message = f"{name} has no files just now. Try again, then tell your instructor."
             raise Refusal(HTTPStatus.SERVICE_UNAVAILABLE, message)
-        if student not in course.people([student]):
-            course.enrol([Person(id=student)])
+        enrol_if_new(course, student)
         if course.has_own_data(name):
             lesson = self._live.lesson(name)
             issue_data(lesson, [student])
@@ -106,7 +100,7 @@ class Desk:
 
     def _open_course(self, name: str) -> Course:
         course = self._live.current()
-        if not _is_offered(course, name):
+        if name not in offered(course):
             raise Refusal(HTTPStatus.NOT_FOUND, f"There is no released assignment called {name}.")
         if opens := _opens_later(course, name):
             moment = show_moment(opens, course.settings.timezone)
@@ -156,16 +150,6 @@ def _sent_before(history: History, key: str) -> tuple[int, Attempt] | None:
     return next(((n, attempt) for n, attempt in numbered if key and attempt.key == key), None)
 
 
-def _is_offered(course: Course, name: str) -> bool:
-    offer = course.store.offers.get(name)
-    return offer is not None and offer.offered
-
-
 def _opens_later(course: Course, name: str) -> datetime | None:
     opens = course.settings.policy(name).opens
     return opens if opens and opens > datetime.now(UTC) else None
-
-
-def _has_release(course: Course, name: str) -> bool:
-    """The notebook is written last, so a release that is under way does not count."""
-    return any(course.folder("release", name).glob("*.ipynb"))

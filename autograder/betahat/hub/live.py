@@ -9,6 +9,7 @@ from betahat.course.course import Course
 from betahat.course.lesson import Lesson
 from betahat.course.settings import FILE_NAME
 from betahat.errors import BetahatError
+from betahat.lms.people import Person
 
 log = logging.getLogger(__name__)
 Stamp = tuple[tuple[Path, int, int], ...]
@@ -50,6 +51,22 @@ class LiveCourse:
         files = [path for folder in folders for path in folder.rglob("*")]
         files += [*(self.root / "solutions").rglob("*.py"), *(self.root / "data").glob("*")]
         return self._stamp + stamp_of(sorted(files))
+
+
+def offered(course: Course) -> list[str]:
+    """The assignments that are released, whether or not they have opened."""
+    offers = course.store.offers
+    return [name for name in offers.assignments() if (offer := offers.get(name)) and offer.offered]
+
+
+def has_release(course: Course, name: str) -> bool:
+    """The notebook is written last, so a release that is under way does not count."""
+    return any(course.folder("release", name).glob("*.ipynb"))
+
+
+def enrol_if_new(course: Course, student: str) -> None:
+    if student not in course.people([student]):
+        course.enrol([Person(id=student)])
 
 
 def stamp_of(paths: Iterable[Path]) -> Stamp:

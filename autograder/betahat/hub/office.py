@@ -10,7 +10,7 @@ from betahat.course.records import Offer
 from betahat.course.release import publish
 from betahat.course.staleness import edited_since_recorded
 from betahat.hub.ledger import Ledger
-from betahat.hub.live import LiveCourse
+from betahat.hub.live import LiveCourse, has_release
 from betahat.hub.refusal import Refusal
 from betahat.runner import sandbox_problem
 
@@ -22,7 +22,7 @@ class Office:
     def release(self, name: str) -> str:
         course = self._live.current()
         name = course.find_assignment(name)
-        generated = any(course.folder("release", name).glob("*.ipynb"))
+        generated = has_release(course, name)
         if course.has_own_data(name):
             lesson = Lesson(course, name)
             if not generated or not lesson.released or edited_since_recorded(course, name):

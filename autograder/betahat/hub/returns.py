@@ -56,10 +56,9 @@ class Returns:
 
     def _entry(self, attempt: Attempt) -> dict[str, Any]:
         marks, policy = self._marks(attempt), self._position.policy
-        due = self._position.due
         number = self._history.attempts.index(attempt) + 1
         remarks = [f"attempt {number}" + (f" of {policy.attempts}" if policy.attempts else "")]
-        if due and (attempt.at - due).total_seconds() > 60 * policy.grace_minutes:
+        if self._position.is_late(attempt.at):
             remarks.append("after the due time")
         if isinstance(marks, str):
             remarks.append(marks)

@@ -44,10 +44,13 @@ class Position:
             return "Your marks have been returned, so no further attempt is taken."
         return ""
 
+    def is_late(self, moment: datetime) -> bool:
+        grace = timedelta(minutes=self.policy.grace_minutes)
+        return self.due is not None and moment > self.due + grace
+
     @property
     def _past_due(self) -> bool:
-        grace = timedelta(minutes=self.policy.grace_minutes)
-        return self.due is not None and self.now > self.due + grace
+        return self.is_late(self.now)
 
     @property
     def _released(self) -> bool:

@@ -49,9 +49,10 @@ def serve(folder: Path) -> None:
     try:
         with FileLock(ledger.folder / "service.lock", timeout=10):
             for leftover in ledger.incoming.iterdir():
-                shutil.rmtree(
-                    leftover, ignore_errors=True
-                ) if leftover.is_dir() else leftover.unlink()
+                if leftover.is_dir():
+                    shutil.rmtree(leftover, ignore_errors=True)
+                else:
+                    leftover.unlink()
             asyncio.run(_run(live, ledger))
     except Timeout as error:
         raise BetahatError(f"Another `betahat hub` is serving {live.root}.") from error
@@ -90,10 +91,8 @@ class _GradingProcess:
 
 
 async def _run(live: LiveCourse, ledger: Ledger) -> None:
-    name, url = (
-        os.environ["JUPYTERHUB_SERVICE_NAME"],
-        urlsplit(os.environ["JUPYTERHUB_SERVICE_URL"]),
-    )
+    name = os.environ["JUPYTERHUB_SERVICE_NAME"]
+    url = urlsplit(os.environ["JUPYTERHUB_SERVICE_URL"])
     prefix = os.environ.get("JUPYTERHUB_SERVICE_PREFIX", f"/services/{name}/")
     access = {"access:services", f"access:services!service={name}"}
     auth = HubAuth(access_scopes=access, cache_max_age=IDENTITY_SECONDS)

@@ -13,7 +13,7 @@ from betahat.course.standing import OwnStanding, record_lateness
 from betahat.course.submissions import Submission, file_attempts, keep_aside
 from betahat.hub.archives import unpacked
 from betahat.hub.ledger import Attempt, History, Ledger
-from betahat.lms.people import Person
+from betahat.hub.live import enrol_if_new
 from betahat.results import StudentResult
 
 MOST_STARTS = 5
@@ -111,9 +111,8 @@ class Settler:
         def worth(attempt: Attempt) -> float:
             result = marked[attempt.receipt].result.model_copy(deep=True)
             for question in result.questions:
-                if (
-                    question.score is None
-                ):  # or an attempt that leaves written answers out could win
+                # Or an attempt that leaves written answers out could win.
+                if question.score is None:
                     question.score = question.max_score
             standing.add_lateness(result, attempt.at)
             return -1.0 if result.score is None else result.score
@@ -153,8 +152,7 @@ def _first_of_last_work(fresh: Mapping[str, tuple[Submission, Assessment]], last
 
 def _file(course: Course, name: str, student: str, attempts: Sequence[Submission]) -> bool:
     """Whether submitted/ was written. It is not if it holds the same work from earlier."""
-    if student not in course.people([student]):
-        course.enrol([Person(id=student)])
+    enrol_if_new(course, student)
     by_best = course.settings.policy(name).counts == "best"
     filed = file_attempts(course, name, student, attempts, even_if_older=by_best)
     return filed in ("new", "replaced")

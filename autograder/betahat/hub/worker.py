@@ -17,7 +17,7 @@ from betahat.course.course import PRIVATE_FOLDER
 from betahat.course.grader import Grader, open_scheme
 from betahat.errors import BetahatError
 from betahat.hub.ledger import Ledger, Problem
-from betahat.hub.live import LiveCourse, Stamp, stamp_of
+from betahat.hub.live import LiveCourse, Stamp, offered, stamp_of
 from betahat.hub.settling import Outcome, Settler, basis_of, file_ungraded
 from betahat.runner import Runner
 from betahat.runner.cores import usable_cores
@@ -150,10 +150,8 @@ class Worker:
         return self._benches[name]
 
     def _warm_up(self) -> None:
-        course = self._live.current()
-        for name in course.store.offers.assignments():
-            offer = course.store.offers.get(name)
-            if offer and offer.offered and name not in self._warmed:
+        for name in offered(self._live.current()):
+            if name not in self._warmed:
                 self._warmed.add(name)
                 self._trim_runners(WARM_RUNNERS - 1)
                 with contextlib.suppress(Exception):  # reported once a submission needs it
