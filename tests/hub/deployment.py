@@ -3,6 +3,7 @@
 import os
 import re
 import secrets
+import shlex
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -14,6 +15,7 @@ import requests
 from tests.hub.processes import free_ports, wait_for
 
 REPOSITORY = Path(__file__).resolve().parents[2]
+MANUAL = (REPOSITORY / "docs" / "jupyterhub.md").read_text()
 BIN = Path(sys.executable).parent
 LOOPBACK = """
 c.JupyterHub.bind_url = proxy
@@ -59,8 +61,12 @@ class Hub:
 
 
 def manual_lines():
-    manual = (REPOSITORY / "docs" / "jupyterhub.md").read_text()
-    return re.search(r"these lines as they are:\s+```python\n(.*?)```", manual, re.DOTALL)[1]
+    return re.search(r"these lines as they are:\s+```python\n(.*?)```", MANUAL, re.DOTALL)[1]
+
+
+def manual_requirements(environment):
+    """What the manual has pip install there."""
+    return shlex.split(re.search(rf"{environment}/bin/pip install (.*)", MANUAL)[1])
 
 
 @contextmanager
@@ -70,7 +76,7 @@ def running_hub(folder, course, instructors, students, *, outsiders=(), more="",
     values = {
         **dict(zip(("proxy", "hub", "proxy_api", "listen"), urls, strict=True)),
         "service": "betahat",
-        "command": [str(BIN / "betahat"), "hub"],
+        "programs": str(BIN),
         "owner": "",
         "course": str(course),
         "instructors": list(instructors),

@@ -20,21 +20,16 @@ from betahat.hub.rules import MARKED_LATER
 from tests.browser import chromium
 from tests.hub.accounts import environment, run_as, unix_accounts
 from tests.hub.client import Client, refusal
-from tests.hub.deployment import running_hub
+from tests.hub.deployment import manual_requirements, running_hub
 from tests.hub.processes import wait_for
 
 pytestmark = pytest.mark.hub
 A = "least_squares"
 SLIP = {"s2_e": "s2_e = sse / (len(x) - 1)"}
 PATIENCE_MS = 90_000
-# As the manual has it for a Hub whose users share one environment.
-TWO_ENVIRONMENTS = """
-def choose_environment(spawner):
-    programs = {staff!r} if spawner.user.name in instructors else {students!r}
-    spawner.cmd = [programs + "/jupyterhub-singleuser"]
-    spawner.environment["PATH"] = programs + ":/usr/bin:/bin"
-
-c.Spawner.pre_spawn_hook = choose_environment
+USERS_ENVIRONMENT = """
+c.Spawner.cmd = ["{0}/jupyterhub-singleuser"]
+c.Spawner.environment.update({{"PATH": "{0}:/usr/bin:/bin"}})
 """
 
 
@@ -48,9 +43,8 @@ def world(program):
         top.chmod(0o755)
         names = stack.enter_context(unix_accounts(top / "home", ["teacher", "early", "late"]))
         teacher, course = names["teacher"], top / "home" / names["teacher"] / "stats"
-        libraries = ["jupyterhub", "pandas", "matplotlib", "scipy"]
-        students = environment(top / "students", "./exchange", *libraries)
-        staff = environment(top / "staff", ".[hub]", "./exchange")
+        students = environment(top / "students", "jupyterhub", *manual_requirements("/opt/users"))
+        staff = environment(top / "staff", *manual_requirements("/opt/betahat"))
         os.chown(staff.parent, pwd.getpwnam(teacher).pw_uid, -1)
         staff.parent.chmod(0o700)
         run_as(teacher, staff / "betahat", "init", course)
@@ -65,9 +59,9 @@ def world(program):
                 [teacher],
                 [names["early"]],
                 outsiders=[names["late"]],
-                command=[str(staff / "betahat"), "hub"],
+                programs=str(staff),
                 owner=teacher,
-                more=TWO_ENVIRONMENTS.format(staff=str(staff), students=str(students)),
+                more=USERS_ENVIRONMENT.format(students),
             )
         )
         stack.callback(lambda: print(complaints(top / "hub" / "hub.log")))
