@@ -18,10 +18,12 @@ from packaging.requirements import Requirement
 from betahat import __version__
 from betahat.adapter.config import NbgraderConfig
 from betahat.course.course import PRIVATE_FOLDER, Course
+from betahat.course.template import template_root
 from betahat.errors import BetahatError
 from betahat.runner import Cell, Job, Runner, RunnerError
 
 URL_VARIABLE = "BETAHAT_URL"
+TOKEN_VARIABLE = "JUPYTERHUB_API_TOKEN"
 GUIDE = "See docs/jupyterhub.md."
 
 
@@ -92,11 +94,18 @@ def _course(folder: Path) -> Iterator[Finding]:
         return
     yield Finding("course", "ok", f"{course.root}. {counts}.")
     on_a_hub = "JUPYTERHUB_API_URL" in os.environ or (course.root / PRIVATE_FOLDER / "hub").exists()
-    if on_a_hub and all(
-        p.stat().st_mode & stat.S_IXOTH for p in (course.root, *course.root.parents)
-    ):
+    if on_a_hub and _open_to_others(course.root):
         mend = f"Run `chmod o-rwx {course.root}`."
         yield Finding("course", "problem", f"Other accounts can read the solutions. {mend}")
+    # Only a note: in a staff image there are no other accounts, and no way to change the mode.
+    if on_a_hub and _open_to_others(template_root()):
+        text = f"Other accounts can read the shipped solutions in {template_root()}."
+        mend = "If students use this machine, close betahat's environment to them."
+        yield Finding("install", "note", f"{text} {mend} {GUIDE}")
+
+
+def _open_to_others(folder: Path) -> bool:
+    return all(path.stat().st_mode & stat.S_IXOTH for path in (folder, *folder.parents))
 
 
 def _exchange(config: NbgraderConfig, has_urls: bool) -> Finding:
@@ -104,7 +113,10 @@ def _exchange(config: NbgraderConfig, has_urls: bool) -> Finding:
     if "betahat_exchange" in str(chosen):
         if has_urls:
             return Finding("exchange", "ok", "nbgrader uses the Hub service.")
-        mend = f"Set {URL_VARIABLE} in c.Spawner.environment. {GUIDE}"
+        if TOKEN_VARIABLE in os.environ:
+            mend = f"Set {URL_VARIABLE} in c.Spawner.environment, and restart your server. {GUIDE}"
+        else:  # as over SSH, where the Hub's configuration may well be right
+            mend = "Run this from a terminal in your server on the Hub."
         return Finding("exchange", "problem", f"The service's address is not known. {mend}")
     if has_urls:
         mend = "Install betahat-exchange, and remove other c.ExchangeFactory settings."
@@ -156,7 +168,7 @@ def _grading(status: dict[str, Any]) -> Iterator[Finding]:
 
 
 def _get(url: str, route: str) -> dict[str, Any]:
-    headers = {"Authorization": f"token {os.environ.get('JUPYTERHUB_API_TOKEN', '')}"}
+    headers = {"Authorization": f"token {os.environ.get(TOKEN_VARIABLE, '')}"}
     request = urllib.request.Request(f"{url.rstrip('/')}/v1/{route}", headers=headers)
     with urllib.request.urlopen(request, timeout=20) as response:
         return json.load(response)
