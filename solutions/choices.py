@@ -63,6 +63,13 @@ DIAGNOSIS_SPELLINGS = {
         "serial correlation",
     ],
     "skew": ["skewed", "skewness", "not normal", "non-normal", "non-normality"],
-    "influential point": ["an influential point", "influential", "influential observation"],
+    "influential point": [
+        "an influential point",
+        "influential",
+        "influential observation",
+        "influential outlier",
+        "an outlier",
+        "outlier",
+    ],
     "none": ["no fault", "no faults", "no problem", "nothing"],
 }

@@ -121,6 +121,18 @@ def every_day_plotted() -> Drawing:
     return with_lines(tips_fit(), tips_fit())
 
 
+@cache
+def bill_on_tip(day: str) -> LineFit:
+    return LineFit(tips_fit("day", day).y, tips_fit("day", day).x)
+
+
+@tips_regplot.mistake(credit=0.5)
+def bill_against_tip(my_day: str) -> Drawing:
+    """Your axes are swapped, so this line predicts the bill. The response, the tip, goes up the
+    side."""
+    return with_lines(bill_on_tip(my_day), bill_on_tip(my_day))
+
+
 @lesson.question(points=2, kind=Plot())
 def tips_residplot(my_day: str) -> Drawing:
     return Drawing(tips_fit("day", my_day).x, tips_fit("day", my_day).residuals)
@@ -130,6 +142,12 @@ def tips_residplot(my_day: str) -> Drawing:
 def residuals_of_every_day() -> Drawing:
     """This shows the residuals of every day. Keep only the rows whose `day` is `my_day`."""
     return Drawing(tips_fit().x, tips_fit().residuals)
+
+
+@tips_residplot.mistake(credit=0.5, same_slip_as=bill_against_tip)
+def residuals_of_the_bill(my_day: str) -> Drawing:
+    """These are the residuals of a line that predicts the bill. The response is the tip."""
+    return Drawing(bill_on_tip(my_day).x, bill_on_tip(my_day).residuals)
 
 
 @tips_residplot.mistake()
@@ -154,6 +172,13 @@ def grouped_by_smoker() -> Drawing:
 def one_line_for_all() -> Drawing:
     """This fits one line to everybody. `hue` gives each group a colour and a line of its own."""
     return with_lines(tips_fit(), tips_fit())
+
+
+@tips_lmplot.mistake(credit=0.5)
+def groups_apart(my_group: str) -> Drawing:
+    """This has one group to a plot. With `hue` and no `col`, the lines can be compared in one."""
+    group = tips_fit(my_group, real_data("tips")[my_group].iloc[0])
+    return with_lines(group, group)
 
 
 @tips_lmplot.mistake(credit=0.5)

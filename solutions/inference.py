@@ -208,7 +208,11 @@ line_questions.name_r2_mistakes(sheet)
 # Intervals
 
 slope_questions.ask_slope_interval(sheet)
+sheet.questions["slope_ci"].route(
+    lambda result, t_crit: plus_or_minus(result["slope"], t_crit * result["stderr"])
+)
 prediction_questions.ask_y_new(sheet)
+sheet.questions["y_new"].route(lambda result, x_new: result["intercept"] + result["slope"] * x_new)
 
 
 @sheet.question(points=1)

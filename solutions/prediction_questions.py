@@ -1,5 +1,6 @@
 """Using the line at a new x: the mean there, one new observation, and extrapolation."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -78,6 +79,38 @@ def ask_y_new(sheet: Assignment) -> None:
         return beta1_hat * x_new
 
 
+def allow_for_x_other(sheet: Assignment) -> None:
+    """With two places to predict at, working at the wrong one throughout is one slip."""
+
+    @sheet.questions["y_new"].mistake(credit=0.5)
+    def predicts_at_x_other(beta0_hat: float, beta1_hat: float, x_other: float) -> float:
+        """This is the prediction at `x_other`. This question is about `x_new`."""
+        return beta0_hat + beta1_hat * x_other
+
+    def at_x_other(own_scatter: int) -> Callable[..., float | None]:
+        def standard_error(
+            y_new: float,
+            beta0_hat: float,
+            beta1_hat: float,
+            s_e: float,
+            Sxx: float,
+            x: Array,
+            n: int,
+            x_new: float,
+            x_other: float,
+        ) -> float | None:
+            predicted_at = (y_new - beta0_hat) / beta1_hat
+            if abs(predicted_at - x_other) > 0.25 * abs(x_new - x_other):
+                return None
+            return s_e * np.sqrt(own_scatter + leverage(x, n, x_other, Sxx))
+
+        return standard_error
+
+    for name, own_scatter in {"se_mean": 0, "se_pred": 1}.items():
+        if name in sheet.questions:
+            sheet.questions[name].route(at_x_other(own_scatter))
+
+
 def name_se_mean_mistakes(sheet: Assignment) -> None:
     question = sheet.questions["se_mean"]
 
@@ -147,6 +180,7 @@ def ask_prediction_interval(sheet: Assignment) -> None:
         lambda x, y, beta1_hat, x_new: fit_behind(beta1_hat, x, y).prediction_interval(x_new, LEVEL)
     )
     name_prediction_interval_mistakes(sheet)
+    allow_for_x_other(sheet)
 
 
 def name_prediction_interval_mistakes(sheet: Assignment) -> None:
@@ -161,6 +195,10 @@ def name_prediction_interval_mistakes(sheet: Assignment) -> None:
         mean, so its interval is wider."""
         multiplier = t_critical(LEVEL, n - 2)
         return around(y_new, multiplier, s_e, leverage(x, n, x_new, sum_of_products(x, x)))
+
+    interval_for_the_mean.route(
+        lambda x, y, beta1_hat, x_new: fit_behind(beta1_hat, x, y).mean_interval(x_new, LEVEL)
+    )
 
     @question.mistake(credit=0.5, same_slip_as=slip(sheet, "normal_multiplier"))
     def predicts_with_normal_multiplier(

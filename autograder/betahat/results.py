@@ -19,6 +19,9 @@ Verdict = Literal[
     "void",
 ]
 Status = Literal["graded", "missing", "needs_attention"]
+# How two kinds of message begin, which the feedback page labels apart from their verdict.
+CELL_FAILED = "The cell"
+SAME_SLIP = "This is the same slip"
 
 
 class QuestionResult(BaseModel):

@@ -36,8 +36,8 @@ def test_numbers_of_any_type(value):
     [
         ("2.5", "the text `2.5`"),
         (True, "the value `True`"),
-        (np.zeros(20), "a `ndarray` of length 20"),
-        (np.zeros((3, 3)), "a `ndarray` of shape (3, 3)"),
+        (np.zeros(20), "an array of length 20"),
+        (np.zeros((3, 3)), "an array of shape (3, 3)"),
         (range(10**12), "a `range` of length 1000000000000"),
         (np.mean, "a `_ArrayFunctionDispatcher`"),
         (2 + 1j, "a `complex`"),

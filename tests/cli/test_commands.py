@@ -97,14 +97,14 @@ def test_review_saves_only_clear_marks_and_carries_on(run, room):
     room.hand_in("s3", room.notebook(interpretation=None))
     room.grade()
 
-    def review(typed, *options):
+    def review(typed, *options, exit_code=0):
         code, _, shown = run("review", A, *options, typed=typed)
-        assert code == 0
+        assert code == exit_code
         marks = [question(result, "interpretation") for result in room.results().values()]
         return shown, [(mark.score, mark.comment) for mark in marks]
 
     for unclear in ("4", "-1", "nan", "2 / 3", "1 .5", "good"):
-        assert review(f"{unclear}\n3\n")[1] == [(None, ""), (None, ""), (0, "")]
+        assert review(f"{unclear}\n3\n", exit_code=1)[1] == [(None, ""), (None, ""), (0, "")]
     shown, marks = review("\n2,5 Units?\n")
     assert "[red]It rises." in shown
     assert "\x1b" not in shown

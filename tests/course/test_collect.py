@@ -54,3 +54,15 @@ def test_the_exchange_is_read_by_its_own_clock_and_one_odd_folder_stops_nobody(r
     assert b"'final'" in kept(room, "submitted/s1")
     assert b"2027-03-01 10:00:00" in kept(room, "submitted/s1")
     assert b"'draft'" in kept(room, "attempts/s1")
+
+
+def test_collecting_again_keeps_a_copy_that_the_instructor_mended(room):
+    upload = {"s1/hw.ipynb": {"cells": "cut off"}, "s2/hw.ipynb": room.notebook()}
+    download(room, "class.zip", upload)
+    room.hand_in("s1", name="hw.ipynb")
+    assert download(room, "class.zip", upload).filed == {"older": ["s1"], "unchanged": ["s2"]}
+    assert b"cut off" in kept(room, "attempts/s1")
+    room.grade()
+    assert room.results()["s1"].score == AUTOMATIC_POINTS
+    newer = upload | {"s1/hw.ipynb": room.notebook(r2=None)}
+    assert download(room, "later.zip", newer).filed["replaced"] == ["s1"]

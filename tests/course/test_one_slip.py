@@ -15,6 +15,7 @@ SLIPS = {
     "not_summed": ("Sxx", "Sxx = (x - x_bar) ** 2", "malformed"),
     "whole_matrix": ("Sxy", "Sxy = np.cov(x, y) * (len(x) - 1)", "malformed"),
     "sum_fails": ("Sxx", "Sxx = 0\nfor v in x:\n    Sxx += (v - mean) ** 2", "unanswered"),
+    "caret": ("sst", "sst = np.sum((y - y_bar) ^ 2)", "unanswered"),
     "list_fails": ("y_hat", "y_hat = []\nfor v in x:\n    y_hat.append(a + b * v)", "unanswered"),
     "one_short": ("y_hat", "y_hat = beta0_hat + beta1_hat * x[1:]", "malformed"),
     "Sxx_cancels": ("Sxx", "Sxx = np.sum(x - x_bar) ** 2", "mistake"),
@@ -29,6 +30,7 @@ RIGHT = {
         "s_e": "s_e = s2e**0.5\nnp.polyfit(x, y, 1)",
     },
     "x_in_a_loop": {"Sxx": "Sxx = 0\nfor x in data.iloc[:, 0]:\n    Sxx += (x - x_bar) ** 2"},
+    "y_for_something_else": {"ss_reg": "ss_reg = sst - sse", "s_e": "s_e = s2_e**0.5\ny = dist"},
     "one_loop_for_two": {
         "Sxx": "Sxx = 0",
         "Sxy": "Sxy = 0\nfor u, v in zip(x - x_bar, y - y_bar):\n  Sxx += u * u\n  Sxy += u * v",
@@ -132,3 +134,10 @@ def test_the_start_of_a_failed_loop_gets_the_error_and_no_hint(graded):
     assert question(graded["sum_fails"], "Sxx").message == (
         "The cell stopped with `NameError: name 'mean' is not defined`."
     )
+
+
+def test_the_note_says_what_was_supplied_and_for_which_answers(graded):
+    assert graded["caret"].notes == [
+        "So that one cell's trouble costs only once, `r2` was marked with the right `sst`."
+    ]
+    assert "a power is written `**`" in question(graded["caret"], "sst").message

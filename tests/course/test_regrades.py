@@ -91,9 +91,10 @@ def test_points_tolerance_and_hints_are_applied_without_running_a_notebook(grade
 
 
 def test_a_corrected_formula_changes_the_marks(graded):
-    graded.edit(MODULE, "return ss_reg / sst\n", "return 1.01 * ss_reg / sst\n")
-    graded.grade()
-    assert lost(graded.results()["s3"]) == {}
+    formula = "def s_e(s2_e: float) -> float:\n    return np.sqrt(s2_e)"
+    graded.edit(MODULE, formula, f"{formula} / 3")
+    assert graded.grade().efforts == {"marked": 3}
+    assert lost(graded.results()["s1"]) == {"s_e": "wrong"}
 
 
 def test_a_question_can_be_added_after_work_is_in(graded):
@@ -148,15 +149,45 @@ def test_a_manual_mark_on_replaced_work_is_kept_and_flagged(graded):
     graded.hand_in("s1", graded.notebook(interpretation="A much better answer."))
     graded.grade()
     assert question(graded.results()["s1"], "interpretation").score == 1
-    assert "before this submission" in graded.results()["s1"].flags[0]
+    assert "interpretation was given before" in graded.results()["s1"].flags[0]
+    assert "A much better answer." in graded.run("review", A, input="3\nq\n").stderr
+    result = graded.results()["s1"]
+    assert (question(result, "interpretation").score, result.flags) == (3, [])
+
+
+def test_only_manual_marks_on_answers_that_changed_are_flagged(graded):
+    for name in ("interpretation", "s_e"):
+        mark_by_hand(graded, "s2", name, 1, None)
+    graded.hand_in("s2")
+    graded.grade()
+    (flag,) = graded.results()["s2"].flags
+    assert "for s_e was given before" in flag
 
 
 def test_a_fault_in_a_formula_is_never_a_zero(graded):
-    graded.edit(MODULE, "return ss_reg / sst\n", "return ss_reg / sst + oops\n")
+    on_some_data = f"return ss_reg / sst if sst != {graded.key('s2').right['sst']} else oops\n"
+    graded.edit(MODULE, "return ss_reg / sst\n", on_some_data)
     graded.grade()
-    for result in graded.results().values():
-        assert (result.status, result.score) == ("needs_attention", None)
-        assert "question r2" in result.notes[0]
+    result = graded.results()["s2"]
+    assert (result.status, result.score) == ("needs_attention", None)
+    assert "question r2" in result.notes[0]
+
+
+@pytest.mark.parametrize("command", ["grade", "release"])
+def test_a_formula_that_is_edited_without_its_routes_moves_no_mark(graded, command):
+    before = graded.results()
+    graded.edit(MODULE, "return sse / (n - 2)", "return sse / (n - 3)")
+    done = graded.run(command, A, check=False)
+    assert (done.returncode, "route to question s2_e" in done.stderr) == (1, True)
+    assert graded.results() == before
+
+
+def test_marks_from_before_an_edit_are_not_sent_to_an_lms(graded):
+    graded.edit(MODULE, "points=2", "points=3")
+    done = graded.run("export", A, "--format", "canvas", "--include-unfinished", check=False)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert f"betahat grade {A}" in done.stderr
+    assert "edited since" in graded.run("status").stdout
 
 
 def test_right_values_show_only_once_allowed(graded):

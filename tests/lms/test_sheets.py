@@ -117,8 +117,15 @@ def test_text_like_a_formula_is_neither_written_nor_altered_in_the_lms(fill):
     assert cells(filled.content)[3][1] == "'@Li"
 
 
-def test_finding_the_column(fill):
-    assert fill("canvas", CANVAS.replace("Least Squares", "HW 2: least-squares")).sent == ["s01"]
+@pytest.mark.parametrize(
+    "header", ["HW 2: least-squares", "Week 3 Lab - Least Squares", "Fitting a line homework 1"]
+)
+def test_a_column_may_be_numbered_or_bear_the_notebooks_title(fill, header):
+    template = CANVAS.replace("Least Squares", header)
+    assert fill("canvas", template, title="Fitting a line").sent == ["s01"]
+
+
+def test_a_column_can_be_named(fill):
     assert cells(fill("canvas", CANVAS, column="quiz 1").content)[3][5:7] == ["4.25", ""]
 
 
@@ -126,6 +133,7 @@ def test_finding_the_column(fill):
     ("format", "template", "message"),
     [
         ("canvas", CANVAS.replace("Squares", "Squares Quiz"), r'It has "Quiz 1 \(4700\)", "Le'),
+        ("canvas", CANVAS.replace("Squares", "Squares 2"), "no points column"),
         ("canvas", CANVAS.replace("Quiz 1", "Least squares"), "several columns"),
         ("canvas", WORKSHEET, "Download Canvas's gradebook"),
         ("blackboard", BLACKBOARD.replace("Pts: 40 Score", "Pts: 40 Percentage"), "no points col"),

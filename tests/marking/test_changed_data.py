@@ -69,6 +69,11 @@ def test_data_that_is_not_the_students_own_is_not_followed():
     assert lost(marked(key, TAUGHT, others)).keys() >= {"x_bar", "y_bar", "Sxx", "Sxy", "y_hat"}
 
 
+def test_data_replaced_by_something_else_is_named_as_the_likely_cause():
+    results = marked(drawn_key(least_squares.fit, 0), TAUGHT, "y = np.log(y)")
+    assert (results[1].score, "had changed `y`" in results[1].message) == (0, True)
+
+
 def test_a_perfect_fit_made_by_overwriting_y_earns_nothing_for_its_zeros():
     results = marked(drawn_key(least_squares.fit, 0), TAUGHT, "y = y_hat", at=7)
     assert [q.score for q in results if q.name in ("residuals", "s2_e")] == [0, 0]

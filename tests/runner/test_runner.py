@@ -44,7 +44,7 @@ def test_random_state_is_fresh_unless_seeded(shared_runner):
     def draw(seed):
         return value(shared_runner, "import random, numpy", both, seed=seed)
 
-    both = "[random.random(), numpy.random.random()]"
+    both = "[random.random(), numpy.random.random(), numpy.random.default_rng().random()]"
     assert draw(2**70) == draw(2**70)
     assert not set(draw(None)) & set(draw(None))
 

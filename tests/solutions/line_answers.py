@@ -140,6 +140,7 @@ WITH_FORMULAS = mistakes(
         "multiplier_left_out": around("beta1_hat", "se_beta1"),
         "s_e_in_the_margin": around("beta1_hat", "t_crit * s_e"),
     },
+    y_new={"predicts_at_x_other": "beta0_hat + beta1_hat * x_other"},
     se_pred={
         "mean_for_a_new_observation": f"{FRAME}['mean_se'].iloc[0]",
         "line_taken_as_exact": "s_e",

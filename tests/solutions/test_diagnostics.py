@@ -106,6 +106,7 @@ def test_a_wrong_diagnosis_is_told_what_its_own_choice_would_look_like():
     [
         ("slope_without_outlier", "slope_without_outlier = 0.4997", "outlier_kept"),
         ("tips_regplot", f"sns.regplot({ALL}, ci=None)", "every_day_plotted"),
+        ("tips_lmplot", f"sns.lmplot({ALL}, col=my_group, ci=None)", "groups_apart"),
         ("tips_regplot", f"sns.scatterplot({DAY})", "missing_line"),
         ("tips_residplot", f"sns.residplot({ALL})", "residuals_of_every_day"),
         ("tips_residplot", f"sns.regplot({DAY}, ci=None)", "tips_for_residuals"),
@@ -135,3 +136,9 @@ def test_a_slip_costs_once(name, code, expected):
     found = marks(0, RIGHT | {"cooks_d": COOK, name: code})
     assert found.pop(name) == expected
     assert set(found.values()) == {"correct", "follow_through"}
+
+
+def test_plotting_the_bill_against_the_tip_twice_costs_once():
+    swapped = "tips[tips.day == my_day], x='tip', y='total_bill'"
+    cells = {f"tips_{plot}": f"sns.{plot}(data={swapped})" for plot in ("regplot", "residplot")}
+    assert list(marks(0, cells).values()) == ["bill_against_tip", "follow_through"]

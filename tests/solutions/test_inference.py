@@ -10,7 +10,7 @@ from solutions.inference import sheet
 from tests.solutions import line_answers as shared
 from tests.solutions.lessons import Lesson, cars_key, lost, taught
 from tests.solutions.line_answers import FIT, FRAME, SYY, around
-from tests.solutions.students import marked
+from tests.solutions.students import drawn_key, marked
 
 RIGHT = {
     **shared.COEFFICIENTS,
@@ -146,3 +146,19 @@ def test_the_key_agrees_with_r(cars, program):
     printed = subprocess.check_output([program("Rscript"), "-"], input=script, text=True)
     for name, line in zip(calls, printed.splitlines(), strict=True):
         np.testing.assert_allclose(cars.right[name], np.array(line.split(), float), rtol=1e-9)
+
+
+def test_working_at_x_other_throughout_costs_once():
+    answers = {name: code.replace("x_new", "x_other") for name, code in TAUGHT.items()}
+    for number in range(50):
+        assert lost(marked(drawn_key(sheet, number), answers)) == {"y_new": "predicts_at_x_other"}
+
+
+def test_values_read_from_a_swapped_linregress_follow_through():
+    answers = TAUGHT | {
+        "result": "stats.linregress(y, x)",
+        "slope_ci": around("result.slope", "t_crit * result.stderr"),
+        "y_new": "result.intercept + result.slope * x_new",
+    }
+    for number in range(20):
+        assert lost(marked(drawn_key(sheet, number), answers)) == {"result": "arguments_swapped"}

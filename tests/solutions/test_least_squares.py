@@ -120,6 +120,11 @@ def test_values_may_follow_sorted_data_but_no_other_order(keys):
     assert [verdict(order) for order in ("::-1", "np.argsort(y - y_hat)")] == ["wrong", "wrong"]
 
 
+def test_a_right_value_that_is_rounded_too_far_is_told_so(cars):
+    result = marked(cars, {"beta1_hat": "3.9"})["beta1_hat"]
+    assert (result.score, "rounded too far" in result.message) == (0, True)
+
+
 def test_a_sheet_of_zeros_earns_nothing(keys):
     zeros = {name: "0 * x" if name in ("y_hat", "residuals") else "0" for name in TAUGHT}
     assert sum(q.score for q in marked(keys[0], zeros).values()) == 0

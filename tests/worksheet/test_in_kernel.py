@@ -88,7 +88,7 @@ def sitting(tmp_path_factory):
         ("edited_plot", {"scatter_plot": "Not right"}, "not the right answer"),
         ("heading_deleted", {"scatter_plot": "Right"}, "1 right"),
         ("same_cell", {"scatter_plot": "Right"}, "1 right"),
-        ("slip", {"x_bar": "Not right", "Sxx": "Look earlier"}, "builds on `x_bar`"),
+        ("slip", {"x_bar": "Not right", "Sxx": "Look earlier"}, "build on `x_bar`"),
         ("from_zero", {"s2_e": "Look earlier"}, "at risk too"),
         ("mended_elsewhere", {"x_bar": "Right"}, "Move that code into the answer cell"),
         ("reused", {"x_bar": "Right"}, "another cell has since changed"),
@@ -155,3 +155,15 @@ def test_right_plots_are_found_without_their_headings(name, tmp_path):
     bare = [re.sub(r"# Answer: \w+", "", source) for source in model]
     found = verdicts(run_in_kernel(tmp_path, [*bare, "check()"])[-1])
     assert set(found.values()) <= {"Right", "Not checked", "Form is fine"}, found
+
+
+def test_a_right_figure_in_a_later_answer_does_not_vouch_for_a_wrong_one(tmp_path):
+    write_handout(tmp_path, "least_squares")
+    plot = "plt.scatter({}); plt.xlabel('along'); plt.ylabel('up')"
+    cells = [
+        f"# Answer: scatter_plot\n{plot.format('y, x')}",
+        f"# Answer: x_bar\nx_bar = x.mean()\n{plot.format('x, y')}",
+    ]
+    setup = code_of(model_notebook("least_squares"))[0]
+    checked = run_in_kernel(tmp_path, [setup, *cells, "check('scatter_plot')"])[-1]
+    assert verdicts(checked) == {"scatter_plot": "Not right"}

@@ -12,6 +12,13 @@ import numpy as np
 from betahat.answers.capture import Reading, Recipe
 from betahat.answers.tolerance import Tolerance
 
+_IN_WORDS = {
+    "ndarray": "an array",
+    "function": "a function",
+    "method": "a method that was never called, with `()`",
+    "builtin_function_or_method": "a method that was never called, with `()`",
+}
+
 
 class Malformed(Exception):
     """The answer has the wrong type or shape. `value` holds its numbers, if it has any."""
@@ -91,9 +98,12 @@ def describe_reading(reading: dict[str, Any]) -> str:
     shape = tuple(reading.get("shape", ()))
     if "text" in reading:
         return f"the {'text' if reading['type'] == 'str' else 'value'} `{reading['text']}`"
+    if "numbers" in reading and not shape:
+        return "one number"
+    what = _IN_WORDS.get(reading["type"], f"a `{reading['type']}`")
     if len(shape) == 1:
-        return f"a `{reading['type']}` of length {shape[0]}"
-    return f"a `{reading['type']}`" + (f" of shape {shape}" if shape else "")
+        return f"{what} of length {shape[0]}"
+    return what + (f" of shape {shape}" if shape else "")
 
 
 def read_array(reading: Reading, size: int, wanted: str) -> Any:
@@ -191,7 +201,8 @@ class Choice(Kind):
         if "text" in reading and (option := self._meanings.get(_folded(reading["text"]))):
             return option
         came = describe_reading(reading)
-        raise Malformed(f"This should be one of {self._listed()}, but it is {came}.")
+        advice = "" if "text" in reading else " Put your choice in quotes."
+        raise Malformed(f"This should be one of {self._listed()}, but it is {came}.{advice}")
 
     def expect(self, result: Any) -> Any:
         if str(result) not in self.options:

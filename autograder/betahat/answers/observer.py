@@ -48,10 +48,10 @@ class Observer:
             self._assign(name, was)
         return reading
 
-    def stand_in(self, name: str, numbers: Any) -> None:
+    def stand_in(self, name: str, numbers: Any, always: bool) -> None:
         """Supply an answer that is missing or unusable, so that later cells can be marked."""
         right = np.array(numbers)[()]
-        if not is_usable(Vector(), self.read(name, {}), right):
+        if always or not is_usable(Vector(), self.read(name, {}), right):
             self._namespace.update(dict.fromkeys([name, spelling_of(name, self._namespace)], right))
 
     def keep_data(self, rows: int) -> None:

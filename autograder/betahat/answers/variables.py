@@ -24,9 +24,10 @@ class Variables:
     def attach_changes(self, name: str, recipe: Recipe, reading: Reading) -> Reading:
         """The reading of an answer, with `changed` if a watched variable is not as it was."""
         changed = {
-            other: {"type": "list", "shape": [len(now)], "numbers": now}
+            other: {"type": "list", "shape": [len(now)]}
+            | ({"numbers": now} if len(now) == len(first) else {})
             for other, first in self._first.items()
-            if other != name and len(now := self._numbers(other)) == len(first) and now != first
+            if other != name and (now := self._numbers(other)) and now != first
         }
         if recipe.get("sample") and name not in self._first and (sample := self._numbers(name)):
             self._first[name] = sample

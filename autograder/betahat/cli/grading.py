@@ -40,6 +40,7 @@ def release(
         with progress_bar("Releasing") as progress:
             released = release(lesson, zips=zips, progress=progress)
         course.store.offers.put(name, {"": Offer()})
+        on_a_hub = course.is_on_a_hub
     say(f"The model answers earn full marks. The student notebook is in release/{name}/.")
     if not released.students:
         say_next("`betahat roster import FILE` and release again; on a Hub, students just fetch.")
@@ -48,6 +49,9 @@ def release(
         f"Wrote handouts/<id>/{name}/ for {counted(released.students, 'student')}, "
         f"{released.newly_drawn} with newly drawn data."
     )
+    if on_a_hub:
+        say_next("students fetch it from Assignment List, and their work is graded as it comes in.")
+        return
     if released.class_file:
         hand_out = f"post {short_path(released.class_file)} for the class"
     else:
@@ -77,7 +81,8 @@ def collect(
         f"Collected {total}: {len(filed['new'])} new, "
         f"{len(filed['replaced'])} replaced, {len(filed['unchanged'])} unchanged."
     )
-    say_list("Older than the work already collected, so only kept in attempts/:", filed["older"])
+    say_list("Replaced by newer work:", filed["replaced"])
+    say_list("Only kept in attempts/, since submitted/ has later or mended work:", filed["older"])
     say_list("To know:", collection.remarks, most=len(collection.remarks))
     say_list(
         f"Not collected. Put any that are a student's work in submitted/<id>/{name}/ yourself:",
@@ -127,7 +132,11 @@ def summarise(course: "Course", name: str, summary: "GradeSummary") -> None:
         f"{c.student}: {c.before} → {c.after}, {c.cause}. {'; '.join(c.details)}"
         for c in summary.changes
     ]
-    say_list("Automatic marks that changed:", changes, most=len(changes))
+    say_list(
+        "Automatic marks that changed (manual marks are not in these totals):",
+        changes,
+        most=len(changes),
+    )
     if tally.scores:
         mean = f"{tally.mean:.1f} of {tally.max_score:g}"
         say(f"{len(tally.scores)} graded, mean {mean}; {len(tally.missing)} missing.")

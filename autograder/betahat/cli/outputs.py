@@ -118,10 +118,16 @@ def export(
 ) -> None:
     """Print the marks as JSON or CSV, or fill in an LMS's grade sheet."""
     from betahat.course.disk import write_file
-    from betahat.course.standing import standings
+    from betahat.course.staleness import edited_since_graded
+    from betahat.course.standing import standings, title_of
     from betahat.lms import exports, sheets
 
     with opened(assignment) as (course, name):
+        if format not in (Format.json, Format.csv) and edited_since_graded(course, name):
+            raise BetahatError(
+                f"{name} has been edited since these marks, so they may be wrong. Run "
+                f"`betahat grade {name}`, then export again."
+            )
         warn_if_stale(course, name)
         results = list(standings(course, name))
         if format in (Format.json, Format.csv):
@@ -140,6 +146,7 @@ def export(
                 results,
                 people,
                 column=column,
+                title=title_of(course, name),
                 include_unfinished=include_unfinished,
             )
             content = filled.content

@@ -8,6 +8,7 @@ from typer import Option
 
 from betahat.cli.arguments import AssignmentName, opened, require_graded
 from betahat.cli.terminal import ask, say, say_next, say_wrapped
+from betahat.errors import BetahatError
 from betahat.pages.wording import counted
 
 if TYPE_CHECKING:
@@ -44,7 +45,10 @@ def review(
     if left:
         say_next(f"`betahat review {name}` carries on from here.")
     else:
-        say_next(f"`betahat export {name}` and `betahat feedback {name}`.")
+        say_next(
+            f"`betahat export {name} --format LMS --template SHEET.csv -o upload.csv`, and "
+            f"`betahat feedback {name}`."
+        )
 
 
 def _show_question(course: "Course", name: str, answer: "WrittenAnswer") -> None:
@@ -78,7 +82,8 @@ def _ask_mark(most: float) -> tuple[float, str] | None:
         match = _MARK_AND_COMMENT.fullmatch(reply)
         if match and (score := float(match[1].replace(",", "."))) <= most:
             return score, match[2] or ""
-        say(f"Start with one number from 0 to {most:g}, as in `{most / 2:g} Give the units.`")
+        advice = f"Start with one number from 0 to {most:g}, as in `{most / 2:g} Give the units.`"
         if not sys.stdin.isatty():  # the next line of a script was meant for the next student
-            raise EOFError
+            raise BetahatError(f"{reply!r} is no mark; those before it are saved. {advice}")
+        say(advice)
     return None

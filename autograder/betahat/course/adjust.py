@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from betahat.adapter.gradebook import CellMark, Lateness
 from betahat.course.course import Course
+from betahat.course.grader import stale_mark_flag
 from betahat.course.records import Adjustments, Extension, Override
 from betahat.course.standing import record_lateness, standings
 from betahat.errors import BetahatError
@@ -37,6 +38,7 @@ def override(
         adjustments.overrides.update({label: change} if change else {})
         score = change.score if change else None
         _set_manual_score(course, assignment, student, (question.notebook, question.name), score)
+        confirm_mark(course, assignment, student, question.name)
     record_lateness(course, assignment, [student])
 
 
@@ -78,6 +80,14 @@ def _adjusting(course: Course, assignment: str, student: str) -> Iterator[Adjust
     adjustments = course.store.adjustments.get(assignment, student) or Adjustments()
     yield adjustments
     course.store.adjustments.put(assignment, {student: adjustments})
+
+
+def confirm_mark(course: Course, assignment: str, student: str, question: str) -> None:
+    """A person has looked at this answer as it now stands."""
+    graded = course.store.graded.get(assignment, student)
+    if graded and stale_mark_flag(question) in graded.lasting_flags:
+        graded.lasting_flags.remove(stale_mark_flag(question))
+        course.store.graded.put(assignment, {student: graded})
 
 
 def _set_manual_score(

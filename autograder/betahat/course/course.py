@@ -20,6 +20,7 @@ from betahat.lms.people import CANVAS, Person
 from betahat.runner import Limits, Runner
 
 PRIVATE_FOLDER = ".betahat"
+HUB_FOLDER = f"{PRIVATE_FOLDER}/hub"
 KEY_FILE = f"{PRIVATE_FOLDER}/course.key"
 _STEPS: tuple[Step, ...] = ("source", "release", "submitted", "autograded", "feedback")
 _SIGNS_OF_A_COURSE = (FILE_NAME, "nbgrader_config.py", "gradebook.db")
@@ -63,6 +64,11 @@ class Course:
             f"The course key {KEY_FILE} is missing or damaged. Restore it from a backup, or, in a "
             "course that never had one, run `betahat init .`"
         )
+
+    @property
+    def is_on_a_hub(self) -> bool:
+        """Whether betahat's Hub service has served this course."""
+        return (self.root / HUB_FOLDER).exists()
 
     def reload_settings(self) -> None:
         self.settings = read_settings(self.root)
@@ -133,7 +139,7 @@ class Course:
                 person.id,
                 # Formgrader shows "last, first", and prints a part that is missing as "None".
                 person.first_name,
-                person.last_name or ("" if person.first_name else person.name),
+                person.last_name or ("" if person.first_name else person.name or person.id),
                 person.email or None,
                 person.lms_ids.get(CANVAS),
             )

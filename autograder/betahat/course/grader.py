@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from betahat.adapter.gradebook import SubmissionMarks
+from betahat.adapter.records import CellKey
 from betahat.course.course import Course
 from betahat.course.disk import digest, write_files
 from betahat.course.records import Graded, StoredEvidence
@@ -14,6 +15,7 @@ from betahat.course.scheme import Run, Scheme
 from betahat.course.submissions import Submission, read_submission
 from betahat.errors import BetahatError
 from betahat.notebooks import Notebook
+from betahat.notebooks.parse import is_task
 from betahat.results import StudentResult
 from betahat.runner import Runner, RunnerError, SandboxUnavailable
 
@@ -23,7 +25,6 @@ NO_SANDBOX = (
     "5.13 or later (WSL 2 and most containers will do) or on a JupyterHub, or add --no-sandbox to "
     "let students' code read and change everything that you can."
 )
-MARKED_BEFORE = "Manual marks were given before this submission came in. Look at them again."
 
 
 @dataclass(frozen=True)
@@ -41,11 +42,13 @@ def open_scheme(course: Course, assignment: str, *, record: bool = True) -> Sche
         from betahat.course.plain_scheme import PlainScheme
 
         return PlainScheme(course.nbgrader, assignment)
+    from betahat.course.issue import require_sound_edit
     from betahat.course.lesson import Lesson
     from betahat.course.own_scheme import OwnDataScheme
 
     lesson = Lesson(course, assignment)
     lesson.require_released()
+    require_sound_edit(lesson)
     if record:
         lesson.record()
     return OwnDataScheme(lesson)
@@ -197,17 +200,42 @@ class Grader:
         return Run(stored.evidence, notebooks, result.notes) if stored and notebooks else None
 
     def _flag_stale_manual_marks(self, changed: Mapping[str, Assessment]) -> None:
-        resubmitted = [
-            student
+        resubmitted = {
+            student: a.before
             for student, a in changed.items()
             if a.before and a.before.work and a.before.work != a.graded.work
-        ]
-        if resubmitted:
-            for student, held in self._course.gradebook.submissions(
-                self._name, resubmitted
-            ).items():
-                if any(mark.manual_score is not None for mark in held.cells.values()):
-                    changed[student].graded.lasting_flags = [MARKED_BEFORE]
+        }
+        if not resubmitted:
+            return
+        for student, held in self._course.gradebook.submissions(self._name, resubmitted).items():
+            before, after = resubmitted[student], changed[student]
+            old = _work(before.result, read_autograded(self._course, self._name, before.result))
+            names = {question.notebook for question in after.graded.result.questions}
+            files = {name: after.files.get(f"{name}.ipynb") for name in names}
+            new = _work(after.graded.result, {n: json.loads(f) for n, f in files.items() if f})
+            after.graded.lasting_flags = [
+                stale_mark_flag(cell[1])
+                for cell, mark in held.cells.items()
+                if mark.manual_score is not None
+                if cell not in old
+                or old[cell] != new.get(cell)
+                or stale_mark_flag(cell[1]) in before.lasting_flags
+            ]
+
+
+def stale_mark_flag(question: str) -> str:
+    return f"The manual mark for {question} was given before this submission. Look at it again."
+
+
+def _work(result: StudentResult, notebooks: Mapping[str, Notebook]) -> dict[CellKey, object]:
+    """What a person's mark rested on. A task's work may be anywhere, so it is left out."""
+    return {
+        (q.notebook, q.name): (q.score, [cell["source"] for cell in cells])
+        for q in result.questions
+        if q.notebook in notebooks
+        if (cells := [c for at, c in enumerate(notebooks[q.notebook]["cells"]) if at in q.cells])
+        if not any(map(is_task, cells))
+    }
 
 
 def _joined(notebook: Notebook) -> Notebook:

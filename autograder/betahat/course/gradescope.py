@@ -89,7 +89,7 @@ def _graded(course: Course, name: str, home: Path, sandbox: bool) -> str:
     (result,) = standings(course, name, [handed_in.student])
     # Gradescope allows any number of attempts, so marks shown at once would give choices away.
     lesson, policy = Lesson(course, name), course.settings.policy(name)
-    timing = policy.feedback or ("on_release" if lesson.assignment.exam else "after_due")
+    timing = policy.feedback_time("after_due", exam=lesson.assignment.exam)
     if timing == "at_once":
         return results_json(result, visibility="visible")
     return results_json(

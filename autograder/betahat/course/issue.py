@@ -9,8 +9,10 @@ import pandas as pd
 
 from betahat.course.lesson import Lesson
 from betahat.course.records import Issued, StoredDataset
+from betahat.course.staleness import edited_since_recorded
 from betahat.errors import AuthorError, Ungradable
 from betahat.questions.dataset import Dataset
+from betahat.questions.key import Key
 from betahat.variants.draw import Variant, draw_variant
 
 STORED_TOGETHER = 100
@@ -43,6 +45,13 @@ def issued_variant(lesson: Lesson, student: str) -> Variant:
             f"roster, spelt the same way, then run `betahat release {lesson.name}`."
         )
     return Variant(as_dataset(issued.own), as_dataset(issued.hidden))
+
+
+def require_sound_edit(lesson: Lesson) -> None:
+    """An edit since the release is tried on a student's data before it moves any mark."""
+    if edited_since_recorded(lesson.course, lesson.name):
+        for student in lesson.course.store.issued.students(lesson.name)[:1]:
+            Key(lesson.assignment, issued_variant(lesson, student).own).require_routes_agree()
 
 
 def practice_variant(lesson: Lesson, number: int = 0) -> Variant:

@@ -90,10 +90,7 @@ class OwnDataScheme:
                 cells[at].update(outputs=result.outputs or _error(result), execution_count=count)
         notes = [*found.notes, *repaired.notes, *run_notes(cells, trial.results)]
         if trial.rescued:
-            notes.append(
-                f"{', '.join(f'`{rescued}`' for rescued in trial.rescued)} could not be worked "
-                "out from what earlier cells left, so the notebook was run again with that mended."
-            )
+            notes.append(trial.rescue_note)
         notebook = make_inert(repaired.notebook, self._reference)
         for cell in notebook["cells"]:
             if grade_id(cell) == SETUP:  # whoever marks the written answers needs the story

@@ -41,6 +41,12 @@ class Issued(BaseModel):
     replaced: list[StoredDataset] = []  # what the student had before each redraw
 
 
+class Received(BaseModel):
+    """What has been put in submitted/ for a student. Anything else there was put in by hand."""
+
+    contents: set[str] = set()  # digests
+
+
 class Graded(BaseModel):
     """The automatic marks for one submission, and what they were made from."""
 

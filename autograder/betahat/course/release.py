@@ -69,7 +69,9 @@ def publish(lesson: Lesson) -> None:
 
     write_practice_files(lesson)
     require_no_solution(lesson)
-    rehearse(lesson, [practice_variant(lesson)])
+    practice = practice_variant(lesson)
+    Key(lesson.assignment, practice.own).require_routes_agree()
+    rehearse(lesson, [practice])
     lesson.record()
     folder = lesson.course.folder("release", lesson.name)
     shutil.rmtree(folder, ignore_errors=True)

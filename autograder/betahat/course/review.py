@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from betahat.course.adjust import confirm_mark
 from betahat.course.course import Course
-from betahat.course.grader import read_autograded
+from betahat.course.grader import read_autograded, stale_mark_flag
 from betahat.course.standing import record_lateness, standings
 from betahat.errors import Ungradable
 from betahat.notebooks import parse_notebook
@@ -23,7 +24,8 @@ def written_answers(course: Course, assignment: str, *, marked_too: bool) -> lis
     groups: dict[tuple[str, str], list[WrittenAnswer]] = {}
     for result in standings(course, assignment):
         for question in result.questions if result.status == "graded" else []:
-            if question.score is None or (marked_too and question.verdict == "manual"):
+            again = marked_too or stale_mark_flag(question.name) in result.flags
+            if question.score is None or (again and question.verdict == "manual"):
                 group = groups.setdefault((question.notebook, question.name), [])
                 group.append(WrittenAnswer(result, question))
     return [answer for group in groups.values() for answer in group]
@@ -75,4 +77,5 @@ def save_mark(
         before = course.gradebook.submissions(assignment, [student])[student].cells.get(cell)
         kept = before.manual_comment if before else None
         course.gradebook.set_manual_mark(assignment, student, *cell, score, comment or kept)
+        confirm_mark(course, assignment, student, answer.question.name)
         record_lateness(course, assignment, [student])

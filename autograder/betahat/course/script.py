@@ -29,6 +29,7 @@ class Repairs:
     """What a run puts right, so that one cell's trouble does not reach the cells after it."""
 
     stand_ins: Sequence[Question] = ()  # given their right value if they have no usable one
+    dead_ends: Sequence[Question] = ()  # those of them that a named slip is known to spoil
     data: bool = False  # `x` and `y` are put back once they are no longer columns of the data
 
 
@@ -116,7 +117,7 @@ class Script:
                     reads[FITS] = "__observer__.library_fits"
                 steps.append(Step(at, Cell(part, reads, keep_outputs=False, statements=finished)))
                 steps += [
-                    _ours(f"__observer__.stand_in{(q.name, key.right[q.name].tolist())!r}")
+                    _stand_in(q, key, always=q in repairs.dead_ends)
                     for q in questions
                     if q in repairs.stand_ins and at == self.attempts(q)[-1]
                 ]
@@ -212,6 +213,11 @@ class Script:
 
 def _reads(at: int, questions: Sequence[Question], read: Read) -> dict[str, str]:
     return {question.name: read(question, at) for question in questions}
+
+
+def _stand_in(question: Question, key: Key, *, always: bool) -> Step:
+    arguments = (question.name, key.right[question.name].tolist(), always)
+    return _ours(f"__observer__.stand_in{arguments!r}")
 
 
 def _ours(source: str) -> Step:

@@ -23,6 +23,7 @@ from betahat.errors import BetahatError
 
 FILE_NAME = "betahat.toml"
 FORMAT = 1
+FeedbackTime = Literal["at_once", "after_due", "on_release"]
 
 
 class _Section(BaseModel):
@@ -52,8 +53,11 @@ class Policy(_Section):
     opens: AwareDatetime | None = None
     attempts: PositiveInt | None = None
     counts: Literal["last", "best"] = "last"
-    feedback: Literal["at_once", "after_due", "on_release"] | None = None  # an exam's is on_release
+    feedback: FeedbackTime | None = None
     feedback_released: bool = False
+
+    def feedback_time(self, usual: FeedbackTime, *, exam: bool) -> FeedbackTime:
+        return self.feedback or ("on_release" if exam else usual)
 
 
 class Settings(_Section):

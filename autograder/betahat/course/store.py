@@ -9,7 +9,15 @@ from typing import Generic, TypeVar
 
 from pydantic import BaseModel
 
-from betahat.course.records import Adjustments, Graded, Issued, Offer, Release, StoredEvidence
+from betahat.course.records import (
+    Adjustments,
+    Graded,
+    Issued,
+    Offer,
+    Received,
+    Release,
+    StoredEvidence,
+)
 from betahat.errors import BetahatError
 from betahat.lms.people import Person
 
@@ -29,6 +37,7 @@ class Store:
         self.releases = Shelf(self, "releases", Release)
         self.offers = Shelf(self, "offers", Offer)
         self.issued = Shelf(self, "issued", Issued)
+        self.received = Shelf(self, "received", Received)
         self.graded = Shelf(self, "graded", Graded)
         self.evidence = Shelf(self, "evidence", StoredEvidence)
         self.adjustments = Shelf(self, "adjustments", Adjustments)

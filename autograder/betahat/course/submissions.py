@@ -12,6 +12,7 @@ from typing import Literal
 from betahat.adapter.timestamps import format_timestamp, parse_timestamp
 from betahat.course.course import Course
 from betahat.course.disk import digest, write_files
+from betahat.course.records import Received
 from betahat.errors import BetahatError, Ungradable
 from betahat.notebooks import parse_notebook, read_folder
 
@@ -87,9 +88,15 @@ def file_attempts(
             break
         latest = earlier
     outcome = _compare(latest, current, attempts, aside) if current else "new"
+    received = course.store.received.get(assignment, student) or Received()
+    mended = current is not None and current.content not in received.contents
+    if outcome == "replaced" and mended and latest.content in received.contents:
+        outcome = "older"  # the very upload that the instructor has put right
     if outcome == "older" and even_if_older:
         outcome = "replaced"
     if outcome in ("new", "replaced"):
+        received.contents.add(latest.content)
+        course.store.received.put(assignment, {student: received})
         incoming = folder.with_name(f".{assignment}.incoming")
         shutil.rmtree(incoming, ignore_errors=True)
         incoming.mkdir(parents=True)

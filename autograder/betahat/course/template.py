@@ -1,5 +1,6 @@
 """Where the shipped assignments are, which `init` copies and student code must never read."""
 
+import os
 import sys
 from pathlib import Path
 
@@ -15,4 +16,4 @@ def template_root() -> Path:
 def template_copies() -> list[Path]:
     # An editable install leaves a copy in site-packages as well as the one in the checkout.
     installed = [Path(entry, "betahat", "template") for entry in sys.path]
-    return [template_root() / name for name in FOLDERS] + [p for p in installed if p.is_dir()]
+    return [template_root() / name for name in FOLDERS] + [*filter(os.path.isdir, installed)]

@@ -3,17 +3,16 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-import numpy as np
-
 from betahat.answers.capture import Reading, take_reading
-from betahat.answers.usable import is_usable
 from betahat.course.lesson import DATA_FILE, WORKSHEET_FILE
+from betahat.course.rescue import lost, repairs_for
 from betahat.course.script import Read, Repairs, Results, Script, Seen, Step
 from betahat.course.source_notebook import SETUP
 from betahat.errors import Ungradable
 from betahat.marking.evidence import Answer, Attempt, Evidence
-from betahat.marking.marker import Marker
+from betahat.marking.sheet import mark_sheet
 from betahat.notebooks import Repaired
+from betahat.notebooks.notes import listing
 from betahat.notebooks.parse import grade_id
 from betahat.questions.key import Key
 from betahat.questions.question import Question
@@ -46,6 +45,16 @@ class Trial:
         self._repairs = Repairs()
 
     @property
+    def rescue_note(self) -> str:
+        helps = [f"the right `{question.name}`" for question in self._repairs.stand_ins]
+        helps += ["your data back in `x` and `y`"] if self._repairs.data else []
+        return (
+            f"So that one cell's trouble costs only once, {listing(self.rescued)} "
+            f"{'was' if len(self.rescued) == 1 else 'were'} marked with "
+            f"{' and '.join(helps) or 'the gap filled'}."
+        )
+
+    @property
     def results(self) -> Results:
         """Of the student's own run, with outputs."""
         return self._first.results
@@ -56,12 +65,17 @@ class Trial:
         own = self._rescue(self._first)
         hidden = self._run_on_hidden_data(own)
         shifted = self._run_with_fits_shifted(own) if hidden.used_fits else Seen()
+        return self._evidence(self._repairs, own, hidden, shifted)
+
+    def _evidence(self, repairs: Repairs, own: Seen, hidden: Seen, shifted: Seen) -> Evidence:
         answers = {
             name: Answer(cells=sorted({*place.cells, *place.extras}))
             for name, place in self.repaired.answers.items()
         }
         for question in self._questions:
             self._fill_in(answers[question.name], question, own, hidden, shifted)
+            if question in repairs.stand_ins:
+                answers[question.name].stand_in = take_reading(self.key.right[question.name], {})
         return Evidence(answers=answers)
 
     def _require_setup(self) -> None:
@@ -72,31 +86,25 @@ class Trial:
 
     def _rescue(self, own: Seen) -> Seen:
         """A cell that gave nothing usable costs its own marks only: the rest runs again."""
-        lost = self._lost(own)
-        cancelled = [
-            q for q in lost if self._script.holds_numbers(q) and self._is_named_zero(q, own)
-        ]
-        stuck = [q for q in lost if q.name in own.failures or self._is_broken_function(q, own)]
-        if not stuck and not cancelled:
-            return own
-        causes = [
-            question
-            for question in lost
-            if question in stuck or question in cancelled or self._is_misshapen(question, own)
-            if self._script.holds_numbers(question) and self._script.is_built_on(question)
-        ]
-        repairs = Repairs(causes, self._script.rebinds_data)
-        if not (repairs.stand_ins or repairs.data):
+        repairs = repairs_for(self._script, self.key, own)
+        if repairs is None:
             return own
         again = self._run_again(self.key, _plain_read, repairs)
-        still_lost = self._lost(again)
-        changed = [q for q in self._questions if self._attempts(q, again) != self._attempts(q, own)]
-        rescued = [question.name for question in changed if question not in still_lost]
-        if not rescued or len(still_lost) > len(lost):
+        still_lost = lost(self._script, self.key, again)
+        repairs = replace(repairs, stand_ins=[q for q in repairs.stand_ins if q in still_lost])
+        before, after = self._scores(own, Repairs()), self._scores(again, repairs)
+        found = [q.name for q in lost(self._script, self.key, own) if q not in still_lost]
+        rescued = [name for name in after if after[name] > before[name] or name in found]
+        # The student may have meant to go on with the `x` or `y` that we put back.
+        if not rescued or sum(after.values()) < sum(before.values()):
             return own
         self.rescued = rescued
-        self._repairs = replace(repairs, stand_ins=[q for q in causes if q in still_lost])
+        self._repairs = repairs
         return again
+
+    def _scores(self, seen: Seen, repairs: Repairs) -> dict[str, float]:
+        sheet = mark_sheet(self.key, self._evidence(repairs, seen, Seen(), Seen()))
+        return {question.name: question.score or 0.0 for question in sheet.questions}
 
     def _run_on_hidden_data(self, own: Seen) -> Seen:
         def nudging(question: Question, at: int) -> str:
@@ -135,32 +143,6 @@ class Trial:
             for at in self._script.attempts(question)
         ]
         answer.failure = own.failures.get(name, "")
-        if question in self._repairs.stand_ins:
-            answer.stand_in = take_reading(self.key.right[name], {})
-
-    def _attempts(self, question: Question, seen: Seen) -> list[Reading]:
-        return [seen.readings[question.name, at] for at in self._script.attempts(question)]
-
-    def _lost(self, seen: Seen) -> list[Question]:
-        return [
-            q
-            for q in self._questions
-            if not any(
-                is_usable(q.kind, r, self.key.right[q.name]) for r in self._attempts(q, seen)
-            )
-        ]
-
-    def _is_misshapen(self, question: Question, seen: Seen) -> bool:
-        numbers = (self._attempts(question, seen)[-1] or {}).get("numbers", ())
-        return len(numbers) != getattr(self.key.right[question.name], "size", None)
-
-    def _is_broken_function(self, question: Question, seen: Seen) -> bool:
-        return "calls" in (self._attempts(question, seen)[-1] or {})
-
-    def _is_named_zero(self, question: Question, seen: Seen) -> bool:
-        """A slip such as adding before squaring gives 0, from which nothing follows through."""
-        judgement = Marker(self.key).judge(question, self._attempts(question, seen)[-1])
-        return judgement.verdict == "mistake" and np.array_equal(judgement.value, 0)
 
     def _watch_fits(self, shift: bool) -> str:
         if not any(question.by_hand for question in self._questions):
@@ -197,4 +179,6 @@ def _plain_read(question: Question, at: int) -> str:
 
 def _numbers(seen: Seen, question: Question, at: int) -> Reading:
     reading = seen.readings.get((question.name, at))
-    return reading if reading and "numbers" in reading else None
+    if reading and "numbers" in reading:
+        return {part: reading[part] for part in ("shape", "numbers")}
+    return None

@@ -35,27 +35,16 @@ def verify(lesson: Lesson, draws: int) -> Verified:
     require_no_solution(lesson)
     variants = [practice_variant(lesson, number) for number in range(draws)]
     keys = [Key(lesson.assignment, variant.own) for variant in variants]
+    for key in keys:
+        key.require_routes_agree()
     warnings = []
     for question in lesson.assignment.automatic:
-        _require_routes_agree(question, keys)
         warnings += _check_mistakes(question, keys)
         if isinstance(question.kind, Choice):
             warnings += _check_guessing(question, len(question.kind.options), keys)
     rehearse(lesson, variants[:NOTEBOOK_RUNS])
     mistakes = sum(len(question.mistakes) for question in lesson.assignment.automatic)
     return Verified(draws, min(draws, NOTEBOOK_RUNS), mistakes, warnings)
-
-
-def _require_routes_agree(question: Question, keys: list[Key]) -> None:
-    for key in keys:
-        for route in question.formulas[1:]:
-            value, right = key.expected(question, route), key.right[question.name]
-            if value is not None and not question.kind.resembles(value, right, question.tolerance):
-                raise AuthorError(
-                    f"{route.place}: this route to question {question.name} gives "
-                    f"{question.kind.show(value)} where the question gives "
-                    f"{question.kind.show(right)}. On right work, all routes must agree."
-                )
 
 
 def _check_mistakes(question: Question, keys: list[Key]) -> list[str]:

@@ -17,7 +17,7 @@ from betahat.hub.archives import MB, checked_size
 from betahat.hub.ledger import Attempt, History, Ledger
 from betahat.hub.live import LiveCourse, enrol_if_new, has_release, offered
 from betahat.hub.refusal import Refusal
-from betahat.hub.rules import FeedbackTime, Position
+from betahat.hub.rules import Position
 from betahat.lms.people import LOGIN, check_id
 from betahat.notebooks import read_folder
 
@@ -113,10 +113,10 @@ def position(
 ) -> Position:
     policy, release = course.settings.policy(name), course.store.releases.get(name)
     # In a plain nbgrader assignment any hidden test may be a choice, and we cannot tell which.
-    default: FeedbackTime = "at_once" if release and not release.exam else "on_release"
+    feedback = policy.feedback_time("at_once", exam=release is None or release.exam)
     return Position(
         policy=policy,
-        feedback=policy.feedback or default,
+        feedback=feedback,
         attempts_made=len(history.attempts),
         due=standing.due,
         extended=standing.extended,

@@ -17,7 +17,7 @@ from packaging.requirements import Requirement
 
 from betahat import __version__
 from betahat.adapter.config import NbgraderConfig
-from betahat.course.course import PRIVATE_FOLDER, Course
+from betahat.course.course import Course
 from betahat.course.template import template_root
 from betahat.errors import BetahatError
 from betahat.runner import Cell, Job, Runner, RunnerError
@@ -93,7 +93,7 @@ def _course(folder: Path) -> Iterator[Finding]:
         yield Finding("course", "note" if elsewhere else "problem", str(error))
         return
     yield Finding("course", "ok", f"{course.root}. {counts}.")
-    on_a_hub = "JUPYTERHUB_API_URL" in os.environ or (course.root / PRIVATE_FOLDER / "hub").exists()
+    on_a_hub = "JUPYTERHUB_API_URL" in os.environ or course.is_on_a_hub
     if on_a_hub and _open_to_others(course.root):
         mend = f"Run `chmod o-rwx {course.root}`."
         yield Finding("course", "problem", f"Other accounts can read the solutions. {mend}")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from betahat.course.course import PRIVATE_FOLDER
+from betahat.course.course import HUB_FOLDER
 from betahat.course.disk import write_file
 from betahat.course.records import Graded
 from betahat.course.store import Shelf, Store
@@ -44,7 +44,7 @@ class Ledger:
     """It has a database of its own, so that no long command can hold up a receipt."""
 
     def __init__(self, root: Path) -> None:
-        self.folder = root / PRIVATE_FOLDER / "hub"
+        self.folder = root / HUB_FOLDER
         self.incoming = self.folder / "incoming"
         self.folder.parent.mkdir(mode=0o700, exist_ok=True)
         self.incoming.mkdir(parents=True, exist_ok=True)

@@ -2,14 +2,12 @@
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Literal
 
 from betahat.answers.kinds import Choice
-from betahat.course.settings import Policy
+from betahat.course.settings import FeedbackTime, Policy
 from betahat.questions.assignment import Assignment
 from betahat.results import StudentResult
 
-FeedbackTime = Literal["at_once", "after_due", "on_release"]
 MARKED_LATER = "This will be marked later, once you can no longer hand in another attempt."
 
 

@@ -78,7 +78,7 @@ class ClassList:
             return "the Points Possible row"
         known = {person.id, person.name, person.email, *person.lms_ids.values()} - {""}
         if not known:  # such as Canvas's row of posting policies
-            return "it names nobody"
+            return "a row with no student in it"
         if row.is_summary and len(known) == 1:
             return "a summary row"
         if self.format == "canvas":

@@ -16,7 +16,7 @@ _TITLES = {
 # Blackboard reads an upload in the column's display type, and calculates "up to" columns itself.
 _NOT_POINTS = r"\[.*(up to|percentage|letter|text|complete).*\] *\|\d+$"
 # "HW 2: Least Squares" is least_squares. "Least Squares Quiz" may well be something else.
-_NUMBERING = r"(assignment|homework|hw|lab|problemset|ps|week)?\d*"
+_NUMBERING = r"(?:assignment|homework|hw|lab|notebook|problemset|ps|week|worksheet|\d)*"
 
 
 @dataclass(frozen=True)
@@ -31,21 +31,26 @@ class GradeColumn:
         return parse_number(self.maximum_text, decimal_mark(self.maximum_text) or ".")
 
 
-def find_column(sheet: ClassList, assignment: str, column: str | None) -> GradeColumn:
+def find_column(
+    sheet: ClassList, assignment: str, column: str | None, title: str = ""
+) -> GradeColumn:
     if sheet.format == "moodle_worksheet":
         return _worksheet_column(sheet, column)
     table = sheet.table
     points = next((row.cells for row in table.rows if is_points_row(row)), None)
     choices = [
         found
-        for index, title in enumerate(table.header)
-        if (found := parse_title(sheet.format, title, index, points[index] if points else ""))
+        for index, header in enumerate(table.header)
+        if (found := parse_title(sheet.format, header, index, points[index] if points else ""))
     ]
     wanted = column or assignment
+    names = "|".join(fold(name) for name in (wanted, "" if column else title) if fold(name))
+    # But "Least Squares 2" may be a sequel, and "hw12" is not hw1.
+    numbered = rf"{_NUMBERING}({names})(?!\d){_NUMBERING}"
     for found_by in (
         [c for c in choices if c.title == wanted],
         [c for c in choices if fold(wanted) in (fold(c.name), fold(c.title))],
-        [c for c in choices if re.fullmatch(_NUMBERING + re.escape(fold(wanted)), fold(c.name))],
+        [c for c in choices if re.fullmatch(numbered, fold(c.name))],
     ):
         if len(found_by) == 1:
             return _with_readable_maximum(found_by[0], table.source)

@@ -49,6 +49,7 @@ def fill_sheet(
     people: Sequence[Person],
     *,
     column: str | None = None,
+    title: str = "",
     include_unfinished: bool = False,
 ) -> Filled:
     if format not in DOWNLOADS:
@@ -64,7 +65,7 @@ def fill_sheet(
         is_fresh = time.time() - template.stat().st_mtime < FRESH_SECONDS
         # Moodle itself skips the rows that have changed since the download.
         whole = is_fresh or format == "moodle"
-        filled = _fill(sheet, find_column(sheet, assignment, column), ready, known, whole)
+        filled = _fill(sheet, find_column(sheet, assignment, column, title), ready, known, whole)
     filled.held.update(held)
     if unfinished := [id for id in filled.sent if ready[id].awaiting_manual]:
         filled.notes.append(f"Unmarked answers count as 0 for {', '.join(unfinished)}.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,9 @@ import numpy as np
 from betahat.answers.capture import Reading
 from betahat.answers.kinds import Malformed, read_like
 from betahat.errors import AuthorError
+from betahat.marking.judgement import Judgement
 from betahat.questions.key import Key
+from betahat.questions.question import Question
 
 CREDIT = 0.5
 
@@ -31,7 +34,23 @@ def as_changed(key: Key, changed: Mapping[str, Reading]) -> Iterator[tuple[froze
         yield names, other
 
 
-def hint(names: frozenset[str]) -> str:
+def with_warning(question: Question, plain: Judgement, changed: Mapping[str, Reading]) -> Judgement:
+    """Data that was replaced by something else cannot be followed, but is the likely cause."""
+    names = frozenset(changed.keys() & {"x", "y"} & set(question.formulas[0].parameters))
+    if plain.verdict == "wrong" and names and not plain.message:
+        return replace(plain, message=_hint(names))
+    return plain
+
+
+def first_change(plain: Judgement, names: frozenset[str], credit: float) -> Judgement:
+    message = f"{plain.message} {_hint(names)}".strip()
+    if plain.verdict == "mistake":
+        return replace(plain, message=message, changed=names)
+    name = f"changed_{'_and_'.join(sorted(names))}"
+    return Judgement("mistake", credit, message, plain.value, mistake=name, changed=names)
+
+
+def _hint(names: frozenset[str]) -> str:
     listed = " and ".join(f"`{name}`" for name in sorted(names))
     return (
         f"Your own code had changed {listed} by the time this was worked out. "

@@ -1,13 +1,15 @@
 """Marks a whole notebook from its evidence."""
 
+import re
 from dataclasses import dataclass, field
 
 from betahat.marking.evidence import Answer, Attempt, Evidence
-from betahat.marking.marker import Judgement, Marker
+from betahat.marking.judgement import Judgement
+from betahat.marking.marker import Marker
 from betahat.marking.shortcuts import Shortcuts
 from betahat.questions.key import Key
 from betahat.questions.question import Question
-from betahat.results import QuestionResult
+from betahat.results import CELL_FAILED, QuestionResult
 
 WRONG = "This is not the right answer for your data. Go through the steps in the question again."
 
@@ -95,9 +97,11 @@ def _result(key: Key, question: Question, answer: Answer, judgement: Judgement) 
 def _message(question: Question, answer: Answer, judgement: Judgement) -> str:
     if question.void:
         return "This question was withdrawn and does not count."
-    failure = f"The cell {answer.failure}." if answer.failure else ""
+    failure = f"{CELL_FAILED} {answer.failure}." if answer.failure else ""
+    if re.search(r"bitwise_xor|for \^:", failure):
+        failure += " In Python a power is written `**`, not `^`."
     if judgement.verdict == "unanswered":
         unset = f"`{question.name}` was never set. An answer counts once it is given that name."
         return failure or (unset if question.sets_variable else "No answer.")
-    message = WRONG if judgement.verdict == "wrong" else judgement.message
+    message = judgement.message or (WRONG if judgement.verdict == "wrong" else "")
     return message if judgement.credit == 1 else f"{message} {failure}".strip()

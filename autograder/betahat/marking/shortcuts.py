@@ -7,7 +7,8 @@ from betahat.answers.capture import Reading
 from betahat.answers.kinds import Malformed
 from betahat.answers.tolerance import Tolerance
 from betahat.marking.evidence import Attempt
-from betahat.marking.marker import Judgement, Marker
+from betahat.marking.judgement import Judgement
+from betahat.marking.marker import Marker
 from betahat.questions.key import Key
 from betahat.questions.question import Question
 
@@ -78,7 +79,7 @@ class Shortcuts:
         if stands_still:
             return True
         nudged = self.typed or self._stood_still_by_luck
-        if judgement.credit and (not nudged or self._read(question, attempt.hidden) is None):
+        if judgement.right_method and (not nudged or self._read(question, attempt.hidden) is None):
             self.unconfirmed.append(question.name)
         return False
 

@@ -7,7 +7,7 @@ from betahat.notebooks.reference import Reference, Slot
 from betahat.notebooks.splits import draws, join_plots
 
 _SPLIT = "The answer to {} was spread over several cells, which were read together."
-_ELSEWHERE = "The answer to {} was found outside its own cell."
+_ELSEWHERE = "The answer to {} was taken from another cell, which costs no marks."
 
 
 def find_answers(pieces: list[Piece], reference: Reference, notes: Notes) -> list[Piece]:

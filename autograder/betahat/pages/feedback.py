@@ -13,7 +13,7 @@ from betahat.pages.markup import markdown
 from betahat.pages.templating import render
 from betahat.pages.unreleased import Unreleased
 from betahat.pages.wording import VERDICT_WORDS
-from betahat.results import QuestionResult, StudentResult
+from betahat.results import CELL_FAILED, SAME_SLIP, QuestionResult, StudentResult
 
 Outcome = Literal["full", "carried", "part", "none", "waiting", "void"]
 
@@ -174,4 +174,8 @@ def _verdict(question: QuestionResult, *, tested: bool) -> str:
         return VERDICT_WORDS["manual"]
     if tested and question.verdict in _TEST_WORDS:
         return _TEST_WORDS[question.verdict]
+    if question.verdict == "unanswered" and question.message.startswith(CELL_FAILED):
+        return "The cell failed"
+    if question.verdict == "follow_through" and question.message.startswith(SAME_SLIP):
+        return "Same slip, counted once"
     return VERDICT_WORDS[question.verdict]

@@ -68,6 +68,19 @@ class Key:
             if (value := self.expected(question, formula)) is not None
         ]
 
+    def require_routes_agree(self) -> None:
+        """Or students who do the same thing in two ways would get two different marks."""
+        for question in self.assignment.automatic:
+            kind, right = question.kind, self.right[question.name]
+            for route in question.formulas[1:]:
+                value = self.expected(question, route)
+                if value is not None and not kind.resembles(value, right, question.tolerance):
+                    raise AuthorError(
+                        f"{route.place}: this route to question {question.name} gives "
+                        f"{kind.show(value)} where the question gives {kind.show(right)}. "
+                        "On right work, all routes must agree."
+                    )
+
     def moves(self, question: Question, other: "Key") -> bool:
         """Whether a computed answer has to differ between this data set and the other."""
         one, another = self.right[question.name], other.right[question.name]

@@ -39,7 +39,7 @@ class Job:
     files: Mapping[str, bytes] = field(default_factory=dict)  # the scratch folder, by POSIX path
     prelude: str = ""  # run silently before the first cell
     environment: Mapping[str, str] = field(default_factory=dict)
-    seed: int | None = None  # for `random` and NumPy's global state; None draws a fresh one
+    seed: int | None = None  # for `random` and NumPy's generators; None draws a fresh one
 
 
 @dataclass(frozen=True)

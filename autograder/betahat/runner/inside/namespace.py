@@ -2,8 +2,10 @@
 
 import builtins
 import keyword
+import os
 import random
 import re
+import secrets
 import sys
 import warnings
 from json import JSONEncoder
@@ -44,6 +46,11 @@ def describe(error: BaseException) -> str:
 def seed_generators(seed: int) -> None:
     random.seed(seed)
     numpy.random.seed(seed % 2**32)
+    # Where an unseeded `default_rng()` gets its entropy. Forks must still differ from each other.
+    repeatable, pid = random.Random(seed), os.getpid()
+    vars(numpy.random.bit_generator)["randbits"] = lambda bits: (
+        repeatable.getrandbits(bits) if os.getpid() == pid else secrets.randbits(bits)
+    )
 
 
 def make_unattended(shell: Any) -> None:

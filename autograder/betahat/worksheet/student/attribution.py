@@ -41,13 +41,15 @@ def plot_finding(
     guesses = []
     for figure in history.figures():
         rerun_since = history.ran_since(item, figure)
-        if rerun_since and own.status != "unanswered":
+        if (rerun_since or figure.named) and own.status != "unanswered":
             continue
         may_be_its_cell = not (figure.named or rerun_since or history.knows_cell_of(item))
         for reading in figure.readings:
             finding = judge(reading)
+            if finding.status == "right" and may_be_its_cell:
+                return replace(finding, message=restore)
             if finding.status == "right":
-                return replace(finding, message=restore if may_be_its_cell else ELSEWHERE)
+                return Finding("unsure", f"A figure is right. {ELSEWHERE}")
             if may_be_its_cell and figure.cell not in taken:
                 guesses.append(finding)
     if own.status != "unanswered" or not guesses:

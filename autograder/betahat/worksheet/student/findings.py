@@ -173,7 +173,7 @@ def _made_before(slip: Slip, earlier: Mapping[str, Finding]) -> list[str]:
 
 
 def _look_first_at(names: list[str], item: Item, earlier: Mapping[str, Finding]) -> str:
-    advice = f"This builds on {listed(names)}. Fix that first, then run this answer again."
+    advice = f"This may build on {listed(names)}. Fix that first, then run this answer again."
     if dead_ends := [name for name in item.rests_on if earlier[name].dead_end]:
         return (
             f"{advice} The marker may be unable to follow your method from {listed(dead_ends)}, "

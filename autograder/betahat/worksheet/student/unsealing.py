@@ -11,7 +11,7 @@ from typing import Any
 
 ITERATIONS = 10_000
 REMEMBERED = "my_id.txt"
-_PROMPT = "Your student id or e-mail address, as your course has it: "
+_PROMPT = "Your login or student id, as your course has it: "
 
 
 class Notice(Exception):
@@ -53,7 +53,7 @@ def open_own_worksheet(salt: bytes, entries: dict[str, str], common: list[str]) 
         if box is None:
             raise Notice(
                 f'This assignment has no data for "{name.strip()}".\n'
-                "Run this cell again and give your student id or your course e-mail address.\n"
+                "Run this cell again and give your login (with no @…) or your student id.\n"
                 "If you joined the course late, ask your instructor for a new copy."
             )
     remembered.write_text(box["student"], encoding="utf-8")
