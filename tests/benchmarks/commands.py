@@ -1,7 +1,9 @@
 """Every command, by class size and by assignment. Run it on an otherwise idle machine."""
 
 import argparse
+import itertools
 import json
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -32,7 +34,6 @@ TYPIST = "s0002"
 def a_term(folder, name, students):
     """Run the commands in a course's order, and give the timing of each."""
     root, timings = folder / "course", {}
-    folder.mkdir()
 
     def run(label, *arguments):
         timings[label] = timed("betahat", *arguments, cwd=root if root.exists() else folder)
@@ -117,29 +118,37 @@ def self_check(path):
     return timing
 
 
-def print_table(title, terms):
-    print_heading(title, *terms)
-    for label in next(iter(terms.values())):
-        print_row(f"`{label}`", *(f"{term[label].seconds:.2f}" for term in terms.values()))
+def print_table(terms, sizes):
+    """`terms` holds, for each assignment, one term of each size."""
+
+    def row(title, figure):
+        cells = (" / ".join(map(figure, by_size, sizes)) for by_size in terms.values())
+        print_row(title, *cells)
+
+    print_heading(f"Seconds for {' / '.join(map(str, sizes))} students", *map("`{}`".format, terms))
+    for label in next(iter(terms.values()))[0]:
+        row(f"`{label}`", lambda term, _, label=label: two_figures(term[label].seconds))
+    row("`grade`, ms each", lambda term, size: f"{1000 * term['grade'].seconds / size:.0f}")
+    row("`grade`, peak MB", lambda term, _: f"{term['grade'].peak_mb:.0f}")
+
+
+def two_figures(seconds):
+    return f"{seconds:.{(seconds < 10) + (seconds < 0.1)}f}"
 
 
 def main():
+    shipped = sorted(path.name for path in (template_root() / "source").iterdir())
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--students", type=int, nargs="+", default=[20, 200, 2000])
-    sizes = parser.parse_args().students
+    parser.add_argument("--assignments", nargs="+", choices=shipped, default=shipped)
+    options = parser.parse_args()
     compile_bytecode()
-    names = sorted(path.name for path in (template_root() / "source").iterdir())
-    with tempfile.TemporaryDirectory() as scratch:
-        by_size = {n: a_term(Path(scratch, str(n)), "least_squares", n) for n in sizes}
-        print_table("Seconds on `least_squares`, by students", by_size)
-        print_row(
-            "`grade`, ms per submission",
-            *(f"{1000 * t['grade'].seconds / n:.0f}" for n, t in by_size.items()),
-        )
-        print_row("`grade`, peak MB", *(f"{t['grade'].peak_mb:.0f}" for t in by_size.values()))
-        others = [name for name in names if name != "least_squares"]
-        by_name = {f"`{name}`": a_term(Path(scratch, name), name, sizes[0]) for name in others}
-        print_table(f"Seconds for {sizes[0]} students", by_name)
+    terms = {name: [] for name in options.assignments}
+    for name, students in itertools.product(terms, options.students):
+        with tempfile.TemporaryDirectory() as scratch:
+            terms[name].append(a_term(Path(scratch), name, students))
+        print(f"Timed {name} for {students} students.", file=sys.stderr)
+    print_table(terms, options.students)
 
 
 if __name__ == "__main__":

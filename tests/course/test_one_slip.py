@@ -31,6 +31,9 @@ RIGHT = {
     },
     "x_in_a_loop": {"Sxx": "Sxx = 0\nfor x in data.iloc[:, 0]:\n    Sxx += (x - x_bar) ** 2"},
     "y_for_something_else": {"ss_reg": "ss_reg = sst - sse", "s_e": "s_e = s2_e**0.5\ny = dist"},
+    "uses_an_example": {"sst": "sst = np.sum((y - y_bar) ** 2) + 0 * cars_sst"},
+    "example_in_a_magic": {"sst": "%timeit -n1 -r1 cars_sse\nsst = np.sum((y - y_bar) ** 2)"},
+    "example_in_a_string": {"sst": "sst = np.sum((y - y_bar) ** 2) + eval('0 * cars_slope')"},
     "one_loop_for_two": {
         "Sxx": "Sxx = 0",
         "Sxy": "Sxy = 0\nfor u, v in zip(x - x_bar, y - y_bar):\n  Sxx += u * u\n  Sxy += u * v",

@@ -53,8 +53,11 @@ class Gradebook:
     def save_students(self, students: Iterable[Student]) -> None:
         """Add and update. A field that is None keeps what the gradebook has."""
         with self._database.transaction(write=True) as connection:
-            known = {row.id: row._asdict() for row in connection.execute(select(tables.student))}
             given = {student.id: asdict(student) for student in students}
+            query = select(tables.student)
+            if len(given) == 1:  # as on a Hub, where students enrol one at a time
+                query = query.where(tables.student.c.id.in_(given))
+            known = {row.id: row._asdict() for row in connection.execute(query)}
             changes = {
                 key: known[key] | {name: value for name, value in row.items() if value is not None}
                 for key, row in given.items()

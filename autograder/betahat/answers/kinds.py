@@ -53,6 +53,8 @@ class Kind:
 
     def expect(self, result: Any) -> Any:
         """What a formula returned, in the form that `matches` takes."""
+        if isinstance(result, np.float64):
+            return result
         array = np.asarray(result, dtype=float)
         return array.reshape(-1)[0] if array.size == 1 else array
 

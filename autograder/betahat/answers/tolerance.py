@@ -32,7 +32,7 @@ class Tolerance:
 
     def allowance(self, expected: ArrayLike) -> float:
         """The largest error accepted. A vector is scaled by its largest entry."""
-        size = float(np.abs(expected).max())
+        size = _largest(expected)
         if size == 0:
             return max(self.absolute, _DUST)
         half_unit = 0.5 * 10.0 ** (math.floor(math.log10(size)) - self.figures + 1)
@@ -40,23 +40,29 @@ class Tolerance:
 
     def accepts(self, value: ArrayLike, expected: ArrayLike, slack: float = 1.0) -> bool:
         """`slack` multiplies the allowance: above 1 to ask "near?", below 1 to ask "exactly?"."""
-        value, expected = np.asarray(value), np.asarray(expected)
-        if value.shape != expected.shape or value.size == 0:
+        if isinstance(value, float) and isinstance(expected, float):
+            error = abs(float(value) - float(expected))
+        elif np.shape(value) == np.shape(expected) and np.size(value):
+            error = _largest(np.subtract(value, expected))
+        else:
             return False
-        error = float(np.abs(value - expected).max())
         if not math.isfinite(error):
             return False
         if error <= slack * self.allowance(expected):
             return True
-        return slack >= 1 and self._is_rounded(value, error)
+        return (
+            slack >= 1
+            and self.decimals is not None
+            and self._is_rounded(value, error, self.decimals)
+        )
 
-    def _is_rounded(self, value: np.ndarray, error: float) -> bool:
-        if self.decimals is None or not value.any():
+    def _is_rounded(self, value: ArrayLike, error: float, decimals: int) -> bool:
+        if not _largest(value):
             return False
-        for places in range(self.decimals, _MOST_PLACES):
+        for places in range(decimals, _MOST_PLACES):
             if error > 0.5 * 10.0**-places * _BOUND_INCLUDED:
                 break
-            if np.allclose(value, value.round(places), rtol=1e-12, atol=0):
+            if np.allclose(value, np.asarray(value).round(places), rtol=1e-12, atol=0):
                 return True
         return False
 
@@ -69,3 +75,8 @@ class Tolerance:
         if self.relative:
             bounds.append(f"within {100 * self.relative:g}%")
         return ", or ".join(bounds)
+
+
+def _largest(values: ArrayLike) -> float:
+    # Most answers are one number, and NumPy takes ten times as long over that.
+    return abs(values) if isinstance(values, float) else float(np.abs(values).max())

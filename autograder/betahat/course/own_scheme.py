@@ -54,9 +54,7 @@ class OwnDataScheme:
 
     @property
     def preload(self) -> Sequence[str]:
-        cells = self._lesson.model_notebook["cells"]
-        code = [cell["source"] for cell in cells if cell["cell_type"] == "code"]
-        return [*ALWAYS_PRELOADED, *installed_imports(code, self._lesson.shared_files)]
+        return imports_of(self._lesson)
 
     def run_fingerprint(self, student: str) -> str:
         issued = self._lesson.course.store.issued.text(self._lesson.name, student)
@@ -65,7 +63,14 @@ class OwnDataScheme:
     def mark_fingerprint(self, student: str) -> str:
         return self._lesson.fingerprint
 
-    def run(self, student: str, files: Mapping[str, bytes], runner: Runner) -> Run:
+    def run(
+        self,
+        student: str,
+        files: Mapping[str, bytes],
+        runner: Runner,
+        *,
+        every_example: bool = False,
+    ) -> Run:
         name = self._lesson.name
         key, hidden_key = self._keys(student)
         found = find_notebooks(files, [self._reference])[name]
@@ -77,7 +82,8 @@ class OwnDataScheme:
             if path.is_relative_to(home) and path.suffix != ".ipynb"
         }
         seed = int(digest({DATA_FILE: key.dataset.csv}, student)[:8], 16)
-        trial = Trial(repaired, beside | self._lesson.shared_files, key, hidden_key, runner, seed)
+        beside |= self._lesson.shared_files
+        trial = Trial(repaired, beside, key, hidden_key, runner, seed, every_example)
         evidence = trial.evidence()
         cells = repaired.notebook["cells"]
         for question in self._assignment.questions.values():
@@ -130,14 +136,19 @@ class OwnDataScheme:
     def _classmates(self) -> ClassIndex:
         shelf, name = self._lesson.course.store.issued, self._lesson.name
         with self._indexing:
-            students = shelf.students(name)
-            if self._class_index is None or self._class_index.size != len(students):
+            if self._class_index is None or self._class_index.size != shelf.count(name):
                 self._class_index = ClassIndex(
                     (student, Key(self._assignment, as_dataset(issued.own), partial=True).right)
-                    for student in students
+                    for student in shelf.students(name)
                     if (issued := shelf.get(name, student))
                 )
             return self._class_index
+
+
+def imports_of(lesson: Lesson) -> list[str]:
+    cells = lesson.model_notebook["cells"]
+    code = [cell["source"] for cell in cells if cell["cell_type"] == "code"]
+    return [*ALWAYS_PRELOADED, *installed_imports(code, lesson.shared_files)]
 
 
 def _verdict_line(result: QuestionResult) -> str:

@@ -1,39 +1,63 @@
 """Runs the instructor's own notebooks through the grader, so that they check the solutions."""
 
 import json
+import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from betahat.course.lesson import Lesson
-from betahat.course.own_scheme import OwnDataScheme
+from betahat.course.own_scheme import OwnDataScheme, imports_of
 from betahat.course.scheme import Marks, Run
+from betahat.course.source_notebook import CODE_STUB
 from betahat.errors import AuthorError, Ungradable
 from betahat.notebooks import Notebook
 from betahat.notebooks.parse import grade_id
-from betahat.runner import sandbox_problem
+from betahat.runner import Runner, sandbox_problem
 from betahat.variants.draw import Variant
 
 
 def rehearse(lesson: Lesson, variants: Sequence[Variant]) -> None:
     """The model answers earn full marks on each variant; the blank runs cleanly and earns none."""
-    scheme = OwnDataScheme(lesson, lambda number: variants[int(number)])
     # These notebooks are the instructor's, so they may run where there is no sandbox.
-    runner = lesson.course.runner(scheme.preload, sandbox=sandbox_problem() is None)
+    with lesson.course.runner(imports_of(lesson), sandbox=sandbox_problem() is None) as runner:
+        runner.start()  # it warms up while nbgrader loads, to build the student's notebook
+        _require_no_solution(lesson)
+        _run_models_and_blank(lesson, variants, runner)
 
-    def attempt(number: int, notebook: Notebook) -> tuple[Run, Marks]:
+
+def _run_models_and_blank(lesson: Lesson, variants: Sequence[Variant], runner: Runner) -> None:
+    scheme = OwnDataScheme(lesson, lambda number: variants[int(number)])
+
+    def attempt(number: int, notebook: Notebook, every_example: bool = False) -> tuple[Run, Marks]:
         files = {f"{lesson.name}.ipynb": json.dumps(notebook).encode()}
         try:
-            run = scheme.run(str(number), files, runner)
+            run = scheme.run(str(number), files, runner, every_example=every_example)
         except Ungradable as error:
             raise AuthorError(f"{lesson.source_name}: {error}") from error
         return run, scheme.mark(str(number), run.evidence)
 
     with ThreadPoolExecutor(runner.jobs) as pool, runner:
-        blank = pool.submit(attempt, 0, lesson.student_notebook)
+        blank = pool.submit(attempt, 0, lesson.student_notebook, every_example=True)
         models = [pool.submit(attempt, n, lesson.model_notebook) for n in range(len(variants))]
         for model in models:
             _require_full_marks(lesson, *model.result())
         _require_harmless_blank(lesson, *blank.result())
+
+
+def _require_no_solution(lesson: Lesson) -> None:
+    for cell in lesson.student_notebook["cells"]:
+        if re.search(r"(BEGIN|END) +(SOLUTION|MARK SCHEME)", cell["source"], re.IGNORECASE):
+            raise AuthorError(
+                f"{lesson.source_name}: cell {grade_id(cell)} would reach students with its "
+                f"solution in it. In an answer cell, lines from ### BEGIN SOLUTION to ### END "
+                f"SOLUTION become {CODE_STUB}; check their spelling."
+            )
+    for name, content in lesson.shared_files.items():
+        if b"BEGIN SOLUTION" in content or re.search(rb"(from|import) +betahat\b", content):
+            raise AuthorError(
+                f"source/{lesson.name}/{name} looks like a solution, and every file in that folder "
+                "goes to students. Move it elsewhere."
+            )
 
 
 def _require_full_marks(lesson: Lesson, run: Run, marks: Marks) -> None:

@@ -2,7 +2,6 @@
 
 import hmac
 import json
-import re
 import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,9 +11,6 @@ from betahat.course.disk import write_file, write_files, zipped
 from betahat.course.issue import issue_data, issued_variant, practice_variant, redraw_data
 from betahat.course.lesson import DATA_FILE, WORKSHEET_FILE, Lesson
 from betahat.course.progress import Progress, silent
-from betahat.course.source_notebook import CODE_STUB
-from betahat.errors import AuthorError
-from betahat.notebooks.parse import grade_id
 from betahat.questions.key import Key
 from betahat.worksheet import worksheet_file
 
@@ -68,7 +64,6 @@ def publish(lesson: Lesson) -> None:
     from betahat.course.rehearsal import rehearse
 
     write_practice_files(lesson)
-    require_no_solution(lesson)
     practice = practice_variant(lesson)
     Key(lesson.assignment, practice.own).require_routes_agree()
     rehearse(lesson, [practice])
@@ -120,22 +115,6 @@ def write_practice_files(lesson: Lesson) -> None:
     worksheet = worksheet_file(Key(lesson.assignment, dataset), lesson.model_notebook)
     own = {DATA_FILE: dataset.csv, WORKSHEET_FILE: worksheet}
     write_files(lesson.course.folder("source", lesson.name), shared | own)
-
-
-def require_no_solution(lesson: Lesson) -> None:
-    for cell in lesson.student_notebook["cells"]:
-        if re.search(r"(BEGIN|END) +(SOLUTION|MARK SCHEME)", cell["source"], re.IGNORECASE):
-            raise AuthorError(
-                f"{lesson.source_name}: cell {grade_id(cell)} would reach students with its "
-                f"solution in it. In an answer cell, lines from ### BEGIN SOLUTION to ### END "
-                f"SOLUTION become {CODE_STUB}; check their spelling."
-            )
-    for name, content in lesson.shared_files.items():
-        if b"BEGIN SOLUTION" in content or re.search(rb"(from|import) +betahat\b", content):
-            raise AuthorError(
-                f"source/{lesson.name}/{name} looks like a solution, and every file in that folder "
-                "goes to students. Move it elsewhere."
-            )
 
 
 def _own_files(lesson: Lesson, student: str) -> dict[str, bytes]:

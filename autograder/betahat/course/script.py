@@ -50,10 +50,11 @@ class Seen:
 
 
 class Script:
-    def __init__(self, repaired: Repaired, key: Key) -> None:
+    def __init__(self, repaired: Repaired, key: Key, *, every_example: bool) -> None:
         self.cells: list[dict[str, Any]] = repaired.notebook["cells"]
         self._key = key
         self._places = repaired.answers
+        self._left_out = set() if every_example else unused_examples(self.cells)
         self._theirs: dict[int, Names] = {
             at: read_code(cell["source"]).names
             for at, cell in enumerate(self.cells)
@@ -101,7 +102,7 @@ class Script:
         """Without outputs, and with no second wait for a fault of the first run."""
         starts = {min(place.cells) for place in self._places.values()}
         # On the student's own data a run must repeat the first exactly, random state and all.
-        skipped = set() if key is self._key else self._not_needed_on_hidden_data()
+        skipped = set() if key is self._key else {self._attempts[n][0] for n in self.plainly_drawn}
         steps = []
         for at, source in self._sources():
             if at in skipped:
@@ -154,15 +155,13 @@ class Script:
         source, rows = self.cells[at]["source"], len(self._key.dataset.data)
         return only_draws_variables(at, source, self._theirs, self._attempts, rows)
 
-    def _not_needed_on_hidden_data(self) -> set[int]:
-        plots = {self._attempts[name][0] for name in self.plainly_drawn}
-        return plots | unused_examples(self.cells, self._theirs)
-
     def _sources(self) -> Iterator[tuple[int, str]]:
         for at, cell in enumerate(self.cells):
             source = cell["source"] if cell["cell_type"] == "code" else ""
             is_self_check = is_locked(cell) and _SELF_CHECK.fullmatch(source)
-            if self._watchers[at] or (source.strip() and not is_self_check):
+            if self._watchers[at] or (
+                source.strip() and not is_self_check and at not in self._left_out
+            ):
                 yield at, source
 
     def _find_attempts(self, name: str) -> list[int]:

@@ -1,30 +1,39 @@
-"""The cells that the hidden run can leave out, because reading them shows all that it would."""
+"""The cells that a run can leave out, because reading them shows all that it would."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from betahat.course.source_notebook import SETUP
 from betahat.notebooks.code import read_code
 from betahat.notebooks.names import Names
-from betahat.notebooks.parse import grade_id
+from betahat.notebooks.parse import grade_id, is_locked
 
+EXAMPLE = "example_"  # with such an id, the author says that a cell only sets its own names
+_HIDES_NAMES = re.compile(r"[%!?]|\b(eval|exec|globals|locals|vars|query|ols|from_formula|del)\b")
 _NUMBER = re.compile(r"\d+(?:\.\d*)?")
 _READS_A_FILE = re.compile("read|load|open|from|eval|exec")
 
 
-def unused_examples(cells: Sequence[dict[str, Any]], theirs: Mapping[int, Names]) -> set[int]:
-    """The lesson's own cells that no cell of the student's builds on, however indirectly."""
-    wanted = set().union(*(names.needs for names in theirs.values()))
+def unused_examples(cells: Sequence[dict[str, Any]]) -> set[int]:
+    """The worked examples that no other cell builds on, however indirectly."""
+    code = {at: cell for at, cell in enumerate(cells) if cell["cell_type"] == "code"}
+    examples = [at for at, c in code.items() if is_locked(c) and grade_id(c).startswith(EXAMPLE)]
+    wanted = set().union(*(_may_use(c["source"]) for at, c in code.items() if at not in examples))
     unused = set()
-    for at, cell in reversed(list(enumerate(cells))):
-        if cell["cell_type"] == "code" and at not in theirs and grade_id(cell) != SETUP:
-            code = read_code(cell["source"])
-            if not code.parses or code.names.sets & {"*", *wanted}:
-                wanted |= code.names.needs
-            else:
-                unused.add(at)
+    for at in reversed(examples):
+        example = read_code(code[at]["source"])
+        if not example.parses or example.names.sets & {"*", *wanted}:
+            wanted |= _may_use(example.source)
+        else:
+            unused.add(at)
     return unused
+
+
+def _may_use(source: str) -> set[str]:
+    code = read_code(source)
+    if not code.parses or _HIDES_NAMES.search(source):
+        return set(re.findall(r"\w+", source))
+    return code.names.needs
 
 
 def only_draws_variables(

@@ -111,6 +111,13 @@ class Shelf(Generic[Record]):
             )
             return [student for (student,) in rows]
 
+    def count(self, assignment: str) -> int:
+        with self._store.connection() as connection:
+            return connection.execute(
+                "SELECT count(*) FROM records WHERE shelf = ? AND assignment = ?",
+                (self._name, assignment),
+            ).fetchone()[0]
+
     def assignments(self) -> list[str]:
         with self._store.connection() as connection:
             rows = connection.execute(

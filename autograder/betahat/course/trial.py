@@ -36,10 +36,11 @@ class Trial:
     hidden_key: Key
     runner: Runner
     seed: int
+    every_example: bool = False
     rescued: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self._script = Script(self.repaired, self.key)
+        self._script = Script(self.repaired, self.key, every_example=self.every_example)
         self._questions = self.key.assignment.automatic
         self._first = Seen()
         self._repairs = Repairs()

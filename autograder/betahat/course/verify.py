@@ -9,7 +9,7 @@ from betahat.answers.records import Function, Table
 from betahat.course.issue import practice_variant
 from betahat.course.lesson import Lesson
 from betahat.course.rehearsal import rehearse
-from betahat.course.release import require_no_solution, write_practice_files
+from betahat.course.release import write_practice_files
 from betahat.errors import AuthorError
 from betahat.marking.marker import Marker
 from betahat.questions.key import Key
@@ -32,7 +32,6 @@ class Verified:
 
 def verify(lesson: Lesson, draws: int) -> Verified:
     write_practice_files(lesson)
-    require_no_solution(lesson)
     variants = [practice_variant(lesson, number) for number in range(draws)]
     keys = [Key(lesson.assignment, variant.own) for variant in variants]
     for key in keys:
