@@ -5,7 +5,7 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Self
 
-from sqlalchemy import select
+from sqlalchemy import or_, select
 
 from betahat.adapter import tables
 from betahat.adapter.comments import inert_comment
@@ -45,9 +45,13 @@ class Gradebook:
     def __exit__(self, *_: object) -> None:
         self._database.close()
 
-    def students(self) -> list[Student]:
+    def students(self, containing: str = "") -> list[Student]:
+        query = select(tables.student).order_by(tables.student.c.id)
+        if containing:
+            columns = tables.student.c["id", "email"]
+            query = query.where(or_(*(c.icontains(containing, autoescape=True) for c in columns)))
         with self._database.transaction() as connection:
-            rows = connection.execute(select(tables.student).order_by(tables.student.c.id))
+            rows = connection.execute(query)
             return [Student(**row._mapping) for row in rows]
 
     def save_students(self, students: Iterable[Student]) -> None:

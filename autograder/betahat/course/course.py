@@ -109,10 +109,14 @@ class Course:
             )
         return _one_of(name, self.assignments(), "assignment")
 
-    def roster(self) -> dict[str, Person]:
-        """Those imported, and those added in Formgrader or by nbgrader."""
-        people = self.store.people.all("")
-        for student in self.gradebook.students():
+    def roster(self, mentioning: str = "") -> dict[str, Person]:
+        """Those imported, and those added in Formgrader or by nbgrader.
+
+        With `mentioning`, most of those whose ids and address lack that text are not read.
+        """
+        text = mentioning if mentioning.isascii() else ""  # SQLite knows no other letter's case
+        people = self.store.people.all("", text)
+        for student in self.gradebook.students(text):
             if student.id not in people:
                 first, last = student.first_name or "", student.last_name or ""
                 people[student.id] = Person(
@@ -125,9 +129,11 @@ class Course:
         return dict(sorted(people.items()))
 
     def people(self, ids: Sequence[str]) -> dict[str, Person]:
-        """Those of these who are on the roster, without reading all of it if that can be helped."""
+        """At least those of these who are on the roster, without reading all of it if possible."""
         imported = {id: person for id in ids if (person := self.store.people.get("", id))}
-        return imported if len(imported) == len(ids) else self.roster()
+        if len(imported) == len(ids):
+            return imported
+        return self.roster(mentioning=ids[0] if len(ids) == 1 else "")
 
     def find_student(self, id: str) -> str:
         return id if self.store.people.text("", id) else _one_of(id, self.roster(), "student")

@@ -134,12 +134,12 @@ class Shelf(Generic[Record]):
             )
             return {value for (value,) in rows}
 
-    def all(self, assignment: str) -> dict[str, Record]:
+    def all(self, assignment: str, containing: str = "") -> dict[str, Record]:
         with self._store.connection() as connection:
             rows = connection.execute(
                 "SELECT student, body FROM records WHERE shelf = ? AND assignment = ?"
-                " ORDER BY student",
-                (self._name, assignment),
+                " AND (? = '' OR instr(lower(body), lower(?))) ORDER BY student",
+                (self._name, assignment, containing, containing),
             )
             return {student: self._model.model_validate_json(body) for student, body in rows}
 
