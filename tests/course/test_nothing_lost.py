@@ -30,7 +30,14 @@ def waiting(room):
 
 def start_grading(room):
     command = [sys.executable, "-m", "betahat", "grade", A, "--jobs", "2"]
-    return subprocess.Popen(command, cwd=room.root, stderr=subprocess.PIPE, text=True)
+    return subprocess.Popen(
+        command,
+        cwd=room.root,
+        stderr=subprocess.PIPE,
+        text=True,
+        # A shell has its background jobs ignore Ctrl-C, and their children would inherit that.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
 
 
 def assert_whole(room):

@@ -34,6 +34,10 @@ RIGHT = {
     "uses_an_example": {"sst": "sst = np.sum((y - y_bar) ** 2) + 0 * cars_sst"},
     "example_in_a_magic": {"sst": "%timeit -n1 -r1 cars_sse\nsst = np.sum((y - y_bar) ** 2)"},
     "example_in_a_string": {"sst": "sst = np.sum((y - y_bar) ** 2) + eval('0 * cars_slope')"},
+    "x_meant_as_a_grid": {
+        "ss_reg": "ss_reg = sst - sse\nx = np.array([ss_reg, sst])",
+        "r2": "r2 = x[0] / x[1]\nx = data.iloc[:, 0]",
+    },
     "one_loop_for_two": {
         "Sxx": "Sxx = 0",
         "Sxy": "Sxy = 0\nfor u, v in zip(x - x_bar, y - y_bar):\n  Sxx += u * u\n  Sxy += u * v",
@@ -85,6 +89,13 @@ def graded(shared_room):
     work["one_cell_library"] = in_one_cell(room, beta1_hat=POLYFIT)
     work["one_cell_fails"] = in_one_cell(room, Sxy="Sxy = np.sum(dx * dy)")
     work["blank_then_wrong"] = room.notebook(Sxx=None, beta1_hat="beta1_hat = Sxx / Sxy")
+    work["rescue_would_harm"] = room.notebook(
+        x_bar="x_bar = x.mean()\nspare, x = x, np.array([1.0, 2.0])",
+        y_bar="y_bar = y.mean() * x[0]",
+        Sxx="Sxx = np.sum((spare - x_bar) ** 2) * x[0]",
+        Sxy="Sxy = (x - x_bar) @ (y - y_bar)",
+        beta1_hat="x = spare\nbeta1_hat = (x - x_bar) @ y / Sxx",
+    )
     work["zero_slope"] = room.notebook(beta1_hat="beta1_hat = 0")
     work["averages"] = room.notebook(Sxx="Sxx = np.var(x, ddof=1)", Sxy="Sxy = np.cov(x, y)[0, 1]")
     room.enrol(*work, "pasted")
@@ -114,6 +125,7 @@ def test_right_work_earns_full_marks(graded, student):
         ("one_cell_library", {"beta1_hat": "not_by_hand"}),
         ("one_cell_fails", {"Sxy": "unanswered"}),
         ("blank_then_wrong", {"Sxx": "unanswered", "beta1_hat": "mistake"}),
+        ("rescue_would_harm", {"Sxy": "unanswered"}),
         ("averages", {"Sxx": "mistake"}),
         ("pasted", {"x_bar": "typed", "y_bar": "typed"}),
     ],

@@ -77,3 +77,19 @@ def test_data_replaced_by_something_else_is_named_as_the_likely_cause():
 def test_a_perfect_fit_made_by_overwriting_y_earns_nothing_for_its_zeros():
     results = marked(drawn_key(least_squares.fit, 0), TAUGHT, "y = y_hat", at=7)
     assert [q.score for q in results if q.name in ("residuals", "s2_e")] == [0, 0]
+
+
+def test_zeros_earn_nothing_even_once_the_change_has_been_paid_for():
+    answers = TAUGHT | {"residuals": "0 * y"}
+    results = marked(drawn_key(least_squares.fit, 0), answers, "y = 2 * x")
+    assert [q.score for q in results if q.name == "residuals"] == [0]
+
+
+def test_a_wrong_choice_does_not_pay_for_a_change():
+    key = next(
+        key
+        for key in (drawn_key(least_squares.fit, number) for number in range(20))
+        if key.right["prediction_type"] == "interpolation"
+    )
+    (result,) = marked(key, {"prediction_type": "'extrapolation'"}, "x = x + 1000")
+    assert "had changed" not in result.message

@@ -80,6 +80,11 @@ def test_the_explanation_given(answers, verdict, follows):
     assert (judgement.verdict, sorted(judgement.follows)) == (verdict, follows)
 
 
+def test_an_input_may_be_rounded_to_three_figures_on_its_way_in():
+    marker = Marker(Key(chain, Dataset(pd.DataFrame({"x": [6.0, 6.349], "y": [0, 0]}))))
+    assert marker.judge(excess, take_reading(12.3 - 6, {})).verdict == "correct"
+
+
 def test_a_mistake_that_fits_exactly_beats_one_that_fits_by_the_tolerance():
     assert last_judgement(total=3.0637).mistake == "total_nearly_halved"
 
