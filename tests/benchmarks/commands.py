@@ -49,6 +49,7 @@ def a_term(folder, name, students):
     run("collect", "collect", name, folder / "download.zip")
     run("grade", "grade", name)
     run("grade again", "grade", name)
+    run("review, first answer", "review", name)
     run("feedback", "feedback", name)
     run("report", "report", name)
     run("export json", "export", name, "--format", "json")
@@ -74,6 +75,7 @@ def a_term(folder, name, students):
     run("redraw", "redraw", name, STUDENT, "--force")
     run("gradescope", "gradescope", name)
     run("release --class-file", "release", name, "--class-file")
+    run("doctor", "doctor")
     run("new", "new", "another")
     timings["self-check, whole sheet"] = self_check(notebook)
     return timings
@@ -149,6 +151,8 @@ def main():
             terms[name].append(a_term(Path(scratch), name, students))
         print(f"Timed {name} for {students} students.", file=sys.stderr)
     print_table(terms, options.students)
+    with tempfile.TemporaryDirectory() as scratch:
+        print(f"\n`demo` takes {timed('betahat', 'demo', cwd=scratch).seconds:.1f} seconds.")
 
 
 if __name__ == "__main__":

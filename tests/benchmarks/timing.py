@@ -42,7 +42,9 @@ def timed(program, *arguments, cwd):
     environment = os.environ | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
     with tempfile.TemporaryFile("w+") as said:
         start = time.perf_counter()
-        process = psutil.Popen(command, cwd=cwd, env=environment, stdout=said, stderr=said)
+        process = psutil.Popen(
+            command, cwd=cwd, env=environment, stdin=subprocess.DEVNULL, stdout=said, stderr=said
+        )
         ended, peak = os.pidfd_open(process.pid), 0
         while not _has_ended(ended):
             with suppress(psutil.NoSuchProcess):
