@@ -193,7 +193,7 @@ def arguments_swapped(x: Array, y: Array) -> dict[str, float]:
 def one_fit_for_each_row(n: int) -> dict[str, Array]:
     """You have n slopes of 0: your x is a column of shape (n, 1), so each row was fitted on its
     own. `linregress` wants flat arrays."""
-    return {"slope": np.zeros(n)}
+    return {"slope": np.zeros(int(n))}
 
 
 @sheet.question(points=1, tolerance=SMALL)

@@ -93,6 +93,7 @@ def Sxx(x: Array, x_bar: float) -> float:
 
 
 Sxx.route(lambda x, n, x_bar: np.sum(x**2) - n * x_bar**2)
+Sxx.route(lambda x, n: np.sum(x**2) - np.sum(x) ** 2 / n)
 Sxx.route(lambda x, x_bar: np.sum((x - x_bar) * x))
 
 

@@ -27,6 +27,10 @@ def ask_coefficients(sheet: Assignment, *, by_hand: bool) -> None:
     def Sxx(x: Array) -> float:
         return sum_of_products(x, x)
 
+    Sxx.route(lambda x, n: x @ x - x.sum() ** 2 / n)
+    Sxx.route(lambda x, n: x @ x - n * x.mean() ** 2)
+    Sxx.route(lambda x, n: n * x.var())
+
     @Sxx.mistake(credit=0.5)
     def variance_for_the_sum(Sxx: float, n: int) -> float:
         """You have the variance of x. Sxx adds the squared deviations and divides by nothing."""
@@ -64,7 +68,7 @@ def ask_coefficients(sheet: Assignment, *, by_hand: bool) -> None:
     def column_shaped_x(n: int) -> Array:
         """You have n slopes of 0. Given an x of shape (n, 1), `linregress` fits each row on its
         own. Pass it a flat x, such as `x.ravel()`."""
-        return np.zeros(n)
+        return np.zeros(int(n))
 
     @sheet.question(points=1, by_hand=by_hand)
     def beta0_hat(x: Array, y: Array, beta1_hat: float) -> float:

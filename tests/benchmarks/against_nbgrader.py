@@ -22,7 +22,7 @@ from tests.benchmarks.timing import (
     timed,
     write_roster,
 )
-from tests.course.plain_course import HOMEWORK, benchmark_course
+from tests.course.plain_homework import HOMEWORK, benchmark_course
 
 A = "least_squares"
 

@@ -25,7 +25,7 @@ from betahat.course.lesson import Lesson
 from betahat.course.standing import standings
 from tests.hub.client import Client, notebook_file
 from tests.hub.deployment import BIN, running_hub
-from tests.hub.processes import wait_for
+from tests.processes import wait_for
 
 A = "least_squares"
 

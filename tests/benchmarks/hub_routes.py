@@ -14,7 +14,7 @@ from betahat.course.lesson import Lesson
 from tests.benchmarks.timing import print_heading, print_row
 from tests.hub.client import Client, notebook_file
 from tests.hub.deployment import running_hub
-from tests.hub.processes import wait_for
+from tests.processes import wait_for
 
 A = "least_squares"
 TIMED_STUDENTS = 5

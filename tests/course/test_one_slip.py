@@ -96,6 +96,10 @@ def graded(shared_room):
         Sxy="Sxy = (x - x_bar) @ (y - y_bar)",
         beta1_hat="x = spare\nbeta1_hat = (x - x_bar) @ y / Sxx",
     )
+    for place in ("setup", "scatter_plot"):
+        work[f"rows_dropped_{place}"] = add_cell(
+            room.notebook(), "x, y = x[2:], y[2:]", after=place
+        )
     work["zero_slope"] = room.notebook(beta1_hat="beta1_hat = 0")
     work["averages"] = room.notebook(Sxx="Sxx = np.var(x, ddof=1)", Sxy="Sxy = np.cov(x, y)[0, 1]")
     room.enrol(*work, "pasted")
@@ -139,6 +143,13 @@ def test_overwriting_the_data_costs_once_and_the_hint_says_so(graded, student):
     name, _ = OVERWRITTEN[student]
     assert (lost(graded[student]), graded[student].flags) == ({name: "mistake"}, [])
     assert "Your own code had changed `" in question(graded[student], name).message
+
+
+@pytest.mark.parametrize(("place", "name"), [("setup", "scatter_plot"), ("scatter_plot", "x_bar")])
+def test_working_on_part_of_the_data_costs_once(graded, place, name):
+    result = graded[f"rows_dropped_{place}"]
+    assert (lost(result), result.flags) == ({name: "wrong"}, [])
+    assert "Your own code had changed `x`" in question(result, name).message
 
 
 def test_nothing_is_supplied_in_place_of_a_zero_that_no_slip_explains(graded):

@@ -20,10 +20,8 @@ from betahat.results import StudentResult
 from betahat.runner import Runner
 from betahat.runner.jobs import Limits
 from tests.course.plain_course import (
-    HOMEWORK,
     PlainCourse,
     answer,
-    benchmark_course,
     checks,
     code,
     grade_id,
@@ -32,6 +30,7 @@ from tests.course.plain_course import (
     task,
     written,
 )
+from tests.course.plain_homework import HOMEWORK, benchmark_course
 
 SETTINGS = """
     c.Autograde.exclude_overwriting = {"hw": ["mine.py"]}

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import shutil
 import subprocess
 import sys
 
@@ -188,6 +189,16 @@ def test_marks_from_before_an_edit_are_not_sent_to_an_lms(graded):
     assert (done.returncode, done.stdout) == (1, "")
     assert f"betahat grade {A}" in done.stderr
     assert "edited since" in graded.run("status").stdout
+    shutil.rmtree(graded.root / "submitted" / "s3")  # so it is never graded again
+    graded.grade()
+    assert "s1" in graded.run("export", A, "--format", "canvas", "--include-unfinished").stdout
+
+
+def test_a_marked_answer_that_is_handed_in_blank_is_shown_again(graded):
+    mark_by_hand(graded, "s1", "interpretation", 3, None)
+    graded.hand_in("s1", graded.notebook(interpretation=None))
+    graded.grade()
+    assert "s1 Simulated s1, now marked 3" in graded.run("review", A, input="q\n").stderr
 
 
 def test_right_values_show_only_once_allowed(graded):
@@ -199,6 +210,8 @@ def test_right_values_show_only_once_allowed(graded):
 
 def test_a_lost_gradebook_or_notebook_is_made_again(graded):
     before = graded.results()
+    shutil.rmtree(graded.root / "autograded" / "s1")
+    assert graded.grade().efforts == {"unchanged": 2, "ran": 1}
     (graded.root / "gradebook.db").unlink()
     graded.run("grade", A)
     assert nbgrader_totals(graded) == {s: (r.score, 30) for s, r in before.items()}

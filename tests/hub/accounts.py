@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from tests.hub.deployment import REPOSITORY
-from tests.hub.processes import wait_for
+from tests.processes import wait_for
 
 UV = [sys.executable, "-m", "uv", "--quiet"]
 

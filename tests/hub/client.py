@@ -9,7 +9,7 @@ import requests
 from bs4 import BeautifulSoup
 
 from betahat.course.disk import zipped
-from tests.hub.processes import wait_for
+from tests.processes import wait_for
 
 
 @dataclass

@@ -17,7 +17,7 @@ from betahat.course.demo import answered
 from betahat.course.lesson import Lesson
 from betahat.course.scaffold import new_assignment
 from tests.hub.client import Client, notebook_file
-from tests.hub.processes import free_ports, wait_for
+from tests.processes import free_ports, wait_for
 
 ACCESS, TEACH = "access:services!service=betahat", "custom:betahat:teach"
 

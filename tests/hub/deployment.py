@@ -12,7 +12,7 @@ from pathlib import Path
 
 import requests
 
-from tests.hub.processes import free_ports, wait_for
+from tests.processes import free_ports, wait_for
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 MANUAL = (REPOSITORY / "docs" / "jupyterhub.md").read_text()

@@ -21,7 +21,7 @@ from tests.browser import chromium
 from tests.hub.accounts import environment, run_as, unix_accounts
 from tests.hub.client import Client, refusal
 from tests.hub.deployment import manual_requirements, running_hub
-from tests.hub.processes import wait_for
+from tests.processes import wait_for
 
 pytestmark = pytest.mark.hub
 A = "least_squares"

@@ -18,7 +18,7 @@ from betahat.hub.rules import MARKED_LATER
 from betahat.lms.people import Person
 from tests.course import plain_course as plain
 from tests.hub.client import refusal
-from tests.hub.processes import wait_for
+from tests.processes import wait_for
 
 WRONG_CHOICE = 'direction = "shorter" if slope > 0 else "taller"'
 HOUR = timedelta(hours=1)

@@ -35,11 +35,13 @@ def lost(results):
 @pytest.mark.parametrize("lesson", LESSONS)
 def test_it_costs_one_question_at_most_wherever_it_happens(lesson, change):
     assignment, answers = LESSONS[lesson]
-    rng = random.Random(1)
+    rng, charged = random.Random(1), 0
     for number in range(25):
         at = rng.randrange(len(answers)) if number else 0
         losses = lost(marked(drawn_key(assignment, number), answers, change, at))
         assert len(losses) <= 1, (number, at, losses)
+        charged += len(losses)
+    assert charged
 
 
 def test_a_named_mistake_keeps_its_name_and_credit():
@@ -93,3 +95,8 @@ def test_a_wrong_choice_does_not_pay_for_a_change():
     )
     (result,) = marked(key, {"prediction_type": "'extrapolation'"}, "x = x + 1000")
     assert "had changed" not in result.message
+
+
+def test_a_wrong_n_in_the_raw_sums_costs_once():
+    answers = LESSONS["inference"][1] | {"Sxx": "(x**2).sum() - x.sum() ** 2 / n"}
+    assert lost(marked(drawn_key(inference.sheet, 0), answers, "n = 50")) == {"Sxx": "changed_n"}

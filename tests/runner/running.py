@@ -1,5 +1,3 @@
-import time
-
 import psutil
 
 from betahat.runner import Cell, Job, Limits
@@ -20,14 +18,6 @@ def value(runner, source, expression, **options):
 
 def printed(result):
     return "".join(output.get("text", "") for output in result.outputs)
-
-
-def wait_until(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (answer := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
-    return answer
 
 
 def is_dead(pid):

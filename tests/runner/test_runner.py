@@ -11,7 +11,8 @@ import pytest
 
 from betahat.runner import Cell, Runner, RunnerError
 from betahat.runner.cores import cpu_quotas
-from tests.runner.running import is_dead, printed, run, value, wait_until
+from tests.processes import wait_for
+from tests.runner.running import is_dead, printed, run, value
 
 WHERE = "[os.getppid(), os.getcwd()]"
 BUSY = "import subprocess\nsubprocess.run(['sleep', '99'])"
@@ -150,17 +151,17 @@ def test_it_recovers_when_the_parent_dies_idle_or_under_a_run():
         parent, _ = value(runner, "import os", WHERE)
         source = f"import os\nif os.getppid() == {parent}: os.system('sleep 99')"
         running = threads.submit(value, runner, source, "1")
-        family = wait_until(lambda: sleeping_under(parent))
+        family = wait_for(lambda: sleeping_under(parent))
         os.kill(parent, signal.SIGKILL)
         assert running.result() == 1
-        wait_until(lambda: all(is_dead(process.pid) for process in family))
+        wait_for(lambda: all(is_dead(process.pid) for process in family))
 
 
 def test_closing_aborts_running_and_waiting_jobs():
     with Runner(jobs=1) as runner, ThreadPoolExecutor(2) as threads:
         parent, folder = value(runner, "import os", WHERE)
         runs = [threads.submit(run, runner, BUSY) for _ in range(2)]
-        family = wait_until(lambda: sleeping_under(parent))
+        family = wait_for(lambda: sleeping_under(parent))
         runner.close()
         assert all(isinstance(future.exception(), RunnerError) for future in runs)
     assert all(is_dead(pid) for pid in (parent, *(process.pid for process in family)))
@@ -172,10 +173,10 @@ def test_a_killed_grader_leaves_nothing_behind(tmp_path):
     environment = os.environ | {"TMPDIR": str(tmp_path)}
     with subprocess.Popen([sys.executable, "-c", code], env=environment) as grader:
         try:
-            family = wait_until(lambda: sleeping_under(grader.pid))
+            family = wait_for(lambda: sleeping_under(grader.pid))
         finally:
             grader.kill()
-    wait_until(lambda: all(is_dead(process.pid) for process in family))
+    wait_for(lambda: all(is_dead(process.pid) for process in family))
     assert not list(tmp_path.iterdir())
 
 

@@ -123,6 +123,7 @@ def test_values_may_follow_sorted_data_but_no_other_order(keys):
 def test_a_right_value_that_is_rounded_too_far_is_told_so(cars):
     result = marked(cars, {"beta1_hat": "3.9"})["beta1_hat"]
     assert (result.score, "rounded too far" in result.message) == (0, True)
+    assert "rounded" not in marked(cars, {"r2": "1.0"})["r2"].message
 
 
 def test_a_sheet_of_zeros_earns_nothing(keys):

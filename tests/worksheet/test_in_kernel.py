@@ -154,6 +154,7 @@ def test_right_plots_are_found_without_their_headings(name, tmp_path):
     model = code_of(model_notebook(name))
     bare = [re.sub(r"# Answer: \w+", "", source) for source in model]
     found = verdicts(run_in_kernel(tmp_path, [*bare, "check()"])[-1])
+    assert any("plot" in question for question in found)
     assert set(found.values()) <= {"Right", "Not checked", "Form is fine"}, found
 
 

@@ -24,8 +24,7 @@ class Variables:
     def attach_changes(self, name: str, recipe: Recipe, reading: Reading) -> Reading:
         """The reading of an answer, with `changed` if a watched variable is not as it was."""
         changed = {
-            other: {"type": "list", "shape": [len(now)]}
-            | ({"numbers": now} if len(now) == len(first) else {})
+            other: {"type": "list", "shape": [len(now)], "numbers": now}
             for other, first in self._first.items()
             if other != name and (now := self._numbers(other)) and now != first
         }

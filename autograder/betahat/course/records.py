@@ -42,9 +42,9 @@ class Issued(BaseModel):
 
 
 class Received(BaseModel):
-    """What has been put in submitted/ for a student. Anything else there was put in by hand."""
+    """What was last put in submitted/ for a student. Anything else there was put in by hand."""
 
-    contents: set[str] = set()  # digests
+    content: str = ""  # digest of the files
 
 
 class Graded(BaseModel):

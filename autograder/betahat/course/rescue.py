@@ -35,7 +35,7 @@ def repairs_for(script: Script, key: Key, seen: Seen) -> Repairs | None:
         if script.holds_numbers(q) and not _is_misshapen(last[q.name], key.right[q.name])
         if Marker(key).judge(q, last[q.name]).verdict == "mistake"
     ]
-    data_replaced = any(map(_data_has_other_rows, last.values()))
+    data_replaced = any(_other_rows(reading, key) for reading in last.values())
     if not (stuck or dead_ends or data_replaced):
         return None
     stand_ins = [
@@ -49,9 +49,19 @@ def repairs_for(script: Script, key: Key, seen: Seen) -> Repairs | None:
     return Repairs(stand_ins, dead_ends, script.rebinds_data)
 
 
-def _data_has_other_rows(reading: Reading) -> bool:
+def dropped_rows(reading: Reading, key: Key) -> bool:
+    """Working on part of the data is a slip, where using `x` for something else is not."""
+    return any(
+        2 < len(numbers) < key.inputs["n"] and set(numbers) <= set(key.inputs[name])
+        for name, numbers in _other_rows(reading, key).items()
+    )
+
+
+def _other_rows(reading: Reading, key: Key) -> dict[str, list[float]]:
+    """What `x` and `y` held when this was read, if that was not one number for each row."""
     changed = (reading or {}).get("changed", {})
-    return any("numbers" not in changed[name] for name in changed.keys() & {"x", "y"})
+    held = {name: changed[name].get("numbers", []) for name in changed.keys() & {"x", "y"}}
+    return {name: numbers for name, numbers in held.items() if len(numbers) != key.inputs["n"]}
 
 
 def _is_misshapen(reading: Reading, right: Any) -> bool:

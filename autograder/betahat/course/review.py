@@ -24,8 +24,9 @@ def written_answers(course: Course, assignment: str, *, marked_too: bool) -> lis
     groups: dict[tuple[str, str], list[WrittenAnswer]] = {}
     for result in standings(course, assignment):
         for question in result.questions if result.status == "graded" else []:
-            again = marked_too or stale_mark_flag(question.name) in result.flags
-            if question.score is None or (again and question.verdict == "manual"):
+            changed = stale_mark_flag(question.name) in result.flags
+            again = question.verdict == "manual" and (marked_too or changed)
+            if question.score is None or again or (changed and question.verdict == "unanswered"):
                 group = groups.setdefault((question.notebook, question.name), [])
                 group.append(WrittenAnswer(result, question))
     return [answer for group in groups.values() for answer in group]

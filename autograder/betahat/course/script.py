@@ -103,11 +103,12 @@ class Script:
         starts = {min(place.cells) for place in self._places.values()}
         # On the student's own data a run must repeat the first exactly, random state and all.
         skipped = set() if key is self._key else {self._attempts[n][0] for n in self.plainly_drawn}
-        steps = []
+        steps: list[Step] = []
         for at, source in self._sources():
             if at in skipped:
                 continue
-            if repairs.data and at in starts:
+            # The step straight after the setup cell shows the observer what to put back.
+            if repairs.data and (at in starts or len(steps) == 1):
                 steps.append(_ours(f"__observer__.keep_data({len(key.dataset.data)})"))
             fault = first.results[at].fault
             parts = [(source, self._watchers[at])] if fault else self._parts(at, source)

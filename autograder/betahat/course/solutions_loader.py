@@ -1,4 +1,4 @@
-"""Loads an assignment from the course's own solutions/, so that an upgrade moves no marks."""
+"""Loads an assignment from the course's own solutions/, so an upgrade changes no formula."""
 
 import importlib
 import importlib.machinery

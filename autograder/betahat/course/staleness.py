@@ -23,8 +23,11 @@ def edited_since_graded(course: Course, name: str) -> bool:
     release = course.store.releases.get(name)
     if release is None:
         return False
-    graded_under = course.store.graded.distinct(name, "mark_fingerprint") - {""}
-    return bool(graded_under - {_now(course, name, release)})
+    current = ("", _now(course, name, release))
+    graded_under = course.store.graded.by_student(name, "mark_fingerprint")
+    stale = {student for student, rules in graded_under.items() if rules not in current}
+    # Work that was taken out of submitted/ is never graded again.
+    return bool(stale and stale & set(course.nbgrader.students_with("submitted", name)))
 
 
 def _now(course: Course, name: str, release: Release) -> str:

@@ -125,14 +125,14 @@ class Shelf(Generic[Record]):
             )
             return [assignment for (assignment,) in rows]
 
-    def distinct(self, assignment: str, field: str) -> set[str]:
+    def by_student(self, assignment: str, field: str) -> dict[str, str]:
         with self._store.connection() as connection:
             rows = connection.execute(
-                "SELECT DISTINCT json_extract(body, ?) FROM records"
+                "SELECT student, json_extract(body, ?) FROM records"
                 " WHERE shelf = ? AND assignment = ?",
                 (f"$.{field}", self._name, assignment),
             )
-            return {value for (value,) in rows}
+            return dict(rows)
 
     def all(self, assignment: str, containing: str = "") -> dict[str, Record]:
         with self._store.connection() as connection:

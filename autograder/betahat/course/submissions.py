@@ -89,14 +89,11 @@ def file_attempts(
         latest = earlier
     outcome = _compare(latest, current, attempts, aside) if current else "new"
     received = course.store.received.get(assignment, student) or Received()
-    mended = current is not None and current.content not in received.contents
-    if outcome == "replaced" and mended and latest.content in received.contents:
+    if outcome == "replaced" and latest.content == received.content:
         outcome = "older"  # the very upload that the instructor has put right
     if outcome == "older" and even_if_older:
         outcome = "replaced"
     if outcome in ("new", "replaced"):
-        received.contents.add(latest.content)
-        course.store.received.put(assignment, {student: received})
         incoming = folder.with_name(f".{assignment}.incoming")
         shutil.rmtree(incoming, ignore_errors=True)
         incoming.mkdir(parents=True)
@@ -108,6 +105,8 @@ def file_attempts(
             shutil.move(folder, aside / (f"{name}-{secrets.token_hex(3)}" if taken else name))
         incoming.rename(folder)
         current = latest
+    if current and current.content == latest.content != received.content:
+        course.store.received.put(assignment, {student: Received(content=latest.content)})
     for attempt in attempts:
         if current and _label(attempt) != _label(current):
             keep_aside(course, assignment, student, attempt)

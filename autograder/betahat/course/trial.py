@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from betahat.answers.capture import Reading, take_reading
 from betahat.course.lesson import DATA_FILE, WORKSHEET_FILE
-from betahat.course.rescue import lost, repairs_for
+from betahat.course.rescue import dropped_rows, lost, repairs_for
 from betahat.course.script import Read, Repairs, Results, Script, Seen, Step
 from betahat.course.source_notebook import SETUP
 from betahat.errors import Ungradable
@@ -66,6 +66,7 @@ class Trial:
         own = self._rescue(self._first)
         hidden = self._run_on_hidden_data(own)
         shifted = self._run_with_fits_shifted(own) if hidden.used_fits else Seen()
+        self._charge_once_for_dropped_rows(own)
         return self._evidence(self._repairs, own, hidden, shifted)
 
     def _evidence(self, repairs: Repairs, own: Seen, hidden: Seen, shifted: Seen) -> Evidence:
@@ -102,6 +103,15 @@ class Trial:
         self.rescued = rescued
         self._repairs = repairs
         return again
+
+    def _charge_once_for_dropped_rows(self, own: Seen) -> None:
+        """The first answer that was worked on part of the data stands as the student had it."""
+        for name in self.rescued:
+            theirs = {at: read for at, read in self._first.readings.items() if at[0] == name}
+            if any(dropped_rows(reading, self.key) for reading in theirs.values()):
+                own.readings |= theirs
+                self.rescued.remove(name)
+                return
 
     def _scores(self, seen: Seen, repairs: Repairs) -> dict[str, float]:
         sheet = mark_sheet(self.key, self._evidence(repairs, seen, Seen(), Seen()))

@@ -63,7 +63,11 @@ class Explainer:
 
     def wrong(self, question: Question, value: Any) -> Judgement:
         right = self._key.right[question.name]
-        if isinstance(value, float) and isinstance(right, float) and value:
+        if (
+            isinstance(value, float)
+            and isinstance(right, float)
+            and math.isclose(value, right, rel_tol=0.1)
+        ):
             coarse = (round(right, places) for places in range(-3, 7))
             if any(math.isclose(value, rounded, rel_tol=1e-12) for rounded in coarse):
                 message = f"This is rounded too far. It should be {question.tolerance.statement()}."

@@ -72,7 +72,7 @@ class Key:
         """Or students who do the same thing in two ways would get two different marks."""
         for question in self.assignment.automatic:
             kind, right = question.kind, self.right[question.name]
-            for route in question.formulas[1:]:
+            for route in [] if question.void else question.formulas[1:]:
                 value = self.expected(question, route)
                 if value is not None and not kind.resembles(value, right, question.tolerance):
                     raise AuthorError(
