@@ -69,7 +69,7 @@ def test_grade_mark_by_hand_and_grade_again(room, server, program):
         automatic = room.results()["s01"]
 
         (entry,) = page.request.get(f"{url}formgrader/api/submitted_notebooks/{NAME}/{NAME}").json()
-        page.goto(f"{url}formgrader/submissions/{entry['id']}/", wait_for="networkidle")
+        page.goto(f"{url}formgrader/submissions/{entry['id']}/", wait_until="networkidle")
         slip = next(question for question in automatic.questions if question.name == "s2_e")
         for text in ("Your study", "renamed.ipynb", SLIP["s2_e"], slip.message, "It goes up."):
             expect(page.get_by_role("main")).to_contain_text(text)
