@@ -40,6 +40,10 @@ def draw(runner, source):
         "axes.set(xlabel='x', ylabel='y', title='title'); axes.legend()",
         "figure.set_facecolor('pink'); figure.tight_layout(pad=0.3)",
         "axes.twinx().plot([1, 2]); axes.set_xscale('log'); figure.suptitle('both')",
+        "axes.set_title('two\\nlines', size=15); axes.set_ylabel('y', size=7, family='serif')",
+        "axes.set_xlabel('$\\\\hat y_i^2$ in cm'); axes.set_ylabel('tilted', rotation=60)",
+        "axes.text(2.5, 2e7, 'a few words to wrap ' * 3, wrap=True, bbox={'color': 'pink'})",
+        "axes.annotate('here', (2, 1e7), (2, 2e7), arrowprops={}); axes.tick_params(labelsize=7)",
     ],
 )
 def test_a_figure_is_matplotlibs_own_picture_cut_to_the_inline_size(shared_runner, source):

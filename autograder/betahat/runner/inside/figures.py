@@ -7,9 +7,6 @@ each pass works out the ticks several times over. We draw it once and crop the p
 import struct
 import zlib
 from binascii import b2a_base64
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import partial
 from typing import Any
 
 import matplotlib
@@ -19,7 +16,7 @@ from matplotlib import pyplot
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 
-TICK_METHODS = ("_update_ticks", "_get_ticklabel_bboxes", "_update_label_position")
+from betahat.runner.inside.quick_drawing import quick_text, quick_ticks
 
 
 def draw_figures_once() -> None:
@@ -28,7 +25,7 @@ def draw_figures_once() -> None:
 
     def print_figure(figure: Any, fmt: str = "png", **options: Any) -> Any:
         if fmt == "png" and options == {"base64": True, "bbox_inches": "tight"} and _plain(figure):
-            with _quick_ticks(figure):
+            with quick_ticks(figure), quick_text():
                 figure.canvas.draw()
                 box = figure.get_tightbbox(figure.canvas.get_renderer())
             padded = box.padded(matplotlib.rcParams["savefig.pad_inches"])
@@ -73,53 +70,6 @@ def _crop(figure: Any, box: Any) -> Any:
     page = np.full((height, width), colour.view(np.uint32)[0])
     page[max(-top, 0) :, max(-left, 0) :][: kept.shape[0], : kept.shape[1]] = kept
     return page
-
-
-@contextmanager
-def _quick_ticks(figure: Any) -> Iterator[None]:
-    """Private methods of Axis. If a release drops one, figures are slower and no worse."""
-    patches = []
-    for axis in (axis for panel in figure.axes for axis in (panel.xaxis, panel.yaxis)):
-        once = [name for name in TICK_METHODS if hasattr(axis, name)]
-        patches += [(axis, name, _first_answer(getattr(axis, name))) for name in once]
-        if len(axis.majorTicks) == 1:  # nobody has asked for the ticks, to style them one by one
-            patches.append((axis, "get_major_ticks", partial(_cloned_ticks, axis)))
-    for axis, name, method in patches:
-        setattr(axis, name, method)
-    try:
-        yield
-    finally:
-        for axis, name, _ in patches:
-            delattr(axis, name)
-
-
-def _cloned_ticks(axis: Any, numticks: int | None = None) -> Any:
-    """Matplotlib builds each tick afresh and then styles it like the first: a quarter of a draw."""
-    while len(axis.majorTicks) < (numticks or 0):
-        tick = _shallow_copy(axis.majorTicks[0])
-        for part in ("tick1line", "tick2line", "gridline", "label1", "label2"):
-            setattr(tick, part, _shallow_copy(getattr(tick, part)))
-        for label in (tick.label1, tick.label2):
-            label.set_fontproperties(label.get_fontproperties())  # which makes a copy
-        axis.majorTicks.append(tick)
-    return type(axis).get_major_ticks(axis, numticks)
-
-
-def _shallow_copy(artist: Any) -> Any:
-    twin = object.__new__(type(artist))  # copy.copy would drop what pickling cannot take
-    vars(twin).update(vars(artist))
-    return twin
-
-
-def _first_answer(method: Callable[..., Any]) -> Callable[..., Any]:
-    answers: list[Any] = []
-
-    def answer(*arguments: Any, **options: Any) -> Any:
-        if not answers:
-            answers.append(method(*arguments, **options))
-        return answers[0]
-
-    return answer
 
 
 def _png(pixels: Any, dpi: float) -> bytes:
