@@ -61,10 +61,16 @@ def compare(label, theirs, ours, target):
 
 def compare_grading(label, courses, assignment, target):
     ours, stock = courses
-    one_job = shutil.copytree(ours, ours.with_name("one job"))
+    before, after, one_job = (shutil.copytree(ours, ours.with_name(f"copy {n}")) for n in range(3))
+
+    def grade(course, *options):
+        return timed("betahat", "grade", assignment, *options, cwd=course).seconds
+
+    # A short run feels the machine's drift more than nbgrader's long one, so ours surround it.
+    first = grade(before)
     theirs = timed("nbgrader", "autograde", assignment, cwd=stock).seconds
-    compare(label, theirs, timed("betahat", "grade", assignment, cwd=ours).seconds, target)
-    alone = timed("betahat", "grade", assignment, "--jobs", 1, cwd=one_job).seconds
+    compare(label, theirs, median([first, grade(after), grade(ours)]), target)
+    alone = grade(one_job, "--jobs", 1)
     compare("the same with `--jobs 1`", theirs, alone, "")
     return theirs
 
