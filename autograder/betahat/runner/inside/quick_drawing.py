@@ -4,7 +4,7 @@ Most of these methods are private. If a release drops one, figures are slower an
 """
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache, lru_cache, partial
 from typing import Any
 from unittest.mock import patch
@@ -25,8 +25,8 @@ def quick_text() -> Iterator[None]:
             (fontManager, "_find_fonts_by_props", cache),
             (Text, "_get_layout", _one_layout_each),
         ):
-            if usual := getattr(owner, name, None):
-                stack.enter_context(patch.object(owner, name, remember(usual)))
+            with suppress(AttributeError, TypeError):  # FT2Font is immutable in Matplotlib 3.9
+                stack.enter_context(patch.object(owner, name, remember(getattr(owner, name))))
         yield
 
 
