@@ -29,7 +29,7 @@ lint: $(VENV)/.installed-dev
 release: $(VENV)/.installed
 	$(BIN)/python -m tests.shipped_release
 
-# About 90 minutes on two cores. Run it on an idle machine.
+# About two hours on two cores. Run it on an idle machine.
 bench: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.benchmarks.against_nbgrader
 	$(BIN)/python -m tests.benchmarks.commands
