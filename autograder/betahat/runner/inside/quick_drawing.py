@@ -49,13 +49,10 @@ def quick_ticks(figure: Any) -> Iterator[None]:
         patches += [(axis, name, _first_answer(getattr(axis, name))) for name in once]
         if len(axis.majorTicks) == 1:  # nobody has asked for the ticks, to style them one by one
             patches.append((axis, "get_major_ticks", partial(_cloned_ticks, axis)))
-    for axis, name, method in patches:
-        setattr(axis, name, method)
-    try:
+    with ExitStack() as stack:
+        for axis, name, method in patches:
+            stack.enter_context(patch.object(axis, name, method))
         yield
-    finally:
-        for axis, name, _ in patches:
-            delattr(axis, name)
 
 
 def _cloned_ticks(axis: Any, numticks: int | None = None) -> Any:
