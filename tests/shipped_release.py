@@ -5,10 +5,10 @@ import tempfile
 from pathlib import Path
 
 from betahat.course.course import Course
-from betahat.course.create import create_course
-from betahat.course.disk import write_files
 from betahat.course.lesson import Lesson
-from betahat.course.release import common_files
+from betahat.files.writing import write_files
+from betahat.workflow.init import create_course
+from betahat.workflow.release import common_files
 
 RELEASE = Path(__file__).parents[1] / "release"
 

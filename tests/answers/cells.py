@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 
 from betahat.answers.capture import read_answer
 from betahat.answers.figures import FigureLog
-from betahat.answers.variables import Variables
-from betahat.marking.evidence import Answer, Attempt, Evidence
+from betahat.grading.own_data.variables import Variables
+from betahat.marking.evidence import Answer, Evidence, Observation
 from betahat.marking.readings import sound_reading
 from betahat.marking.sheet import mark_sheet
 from tests.solutions.students import namespace_for
@@ -54,7 +54,7 @@ def marked_cells(key, cells, hidden_key=None, **names):
     own = run_cells(key, cells, names)
     hidden = run_cells(hidden_key, cells, names) if hidden_key else {}
     answers = {
-        name: Answer(attempts=[Attempt(own=own[name], hidden=hidden.get(name))]) for name in own
+        name: Answer(attempts=[Observation(own=own[name], hidden=hidden.get(name))]) for name in own
     }
     return mark_sheet(key, Evidence(answers=answers), hidden_key)
 

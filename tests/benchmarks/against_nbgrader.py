@@ -7,13 +7,13 @@ from pathlib import Path
 from statistics import median
 
 from betahat.course.course import Course
-from betahat.course.create import USE_BETAHAT, create_course
-from betahat.course.disk import write_files
-from betahat.course.issue import issued_variant
+from betahat.course.issued_data import issued_variant
 from betahat.course.lesson import Lesson
-from betahat.course.release import release
+from betahat.files.writing import write_files
 from betahat.lms.roster import read_roster
-from betahat.worksheet import grading_worksheet_file
+from betahat.selfcheck import grading_worksheet_file
+from betahat.workflow.init import USE_BETAHAT, create_course
+from betahat.workflow.release import release
 from tests.benchmarks.timing import (
     compile_bytecode,
     print_heading,
@@ -22,7 +22,7 @@ from tests.benchmarks.timing import (
     timed,
     write_roster,
 )
-from tests.course.plain_homework import HOMEWORK, benchmark_course
+from tests.grading.plain.plain_homework import HOMEWORK, benchmark_course
 
 A = "least_squares"
 

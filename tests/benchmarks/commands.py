@@ -12,10 +12,10 @@ import nbformat
 from nbclient import NotebookClient
 
 from betahat.course.course import Course
-from betahat.course.disk import write_files, zipped
-from betahat.course.issue import issued_variant
+from betahat.course.issued_data import issued_variant
 from betahat.course.lesson import Lesson
 from betahat.course.template import template_root
+from betahat.files.writing import write_files, zipped
 from betahat.questions.key import Key
 from tests.benchmarks.timing import (
     Timing,

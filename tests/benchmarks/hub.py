@@ -18,11 +18,11 @@ from pathlib import Path
 import numpy as np
 
 from betahat.course.course import Course
-from betahat.course.create import create_course
-from betahat.course.demo import answered
-from betahat.course.disk import write_files
+from betahat.course.final_scores import final_scores
 from betahat.course.lesson import Lesson
-from betahat.course.standing import standings
+from betahat.files.writing import write_files
+from betahat.workflow.demo import answered
+from betahat.workflow.init import create_course
 from tests.hub.client import Client, notebook_file
 from tests.hub.deployment import BIN, running_hub
 from tests.processes import wait_for
@@ -116,7 +116,7 @@ def measure(top, course, hub, names, options):
     ended = time.perf_counter()
     teacher.drain(A)
     backlog = time.perf_counter() - ended
-    graded = sum(result.status == "graded" for result in standings(course, A, names[alone:]))
+    graded = sum(result.status == "graded" for result in final_scores(course, A, names[alone:]))
     median, p99 = np.percentile(waits, [50, 99])
     print(
         f"| {len(waits)} submissions in {options.seconds:g} s | {len(waits) - taken} refused, "

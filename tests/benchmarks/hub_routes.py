@@ -8,9 +8,9 @@ from pathlib import Path
 from statistics import median
 
 from betahat.course.course import Course
-from betahat.course.create import create_course
-from betahat.course.demo import answered
 from betahat.course.lesson import Lesson
+from betahat.workflow.demo import answered
+from betahat.workflow.init import create_course
 from tests.benchmarks.timing import print_heading, print_row
 from tests.hub.client import Client, notebook_file
 from tests.hub.deployment import running_hub

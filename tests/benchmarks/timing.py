@@ -17,9 +17,9 @@ from pathlib import Path
 import psutil
 
 import betahat
-from betahat.course.demo import answered
-from betahat.course.release import handout_files
 from betahat.course.template import template_root
+from betahat.workflow.demo import answered
+from betahat.workflow.release import handout_files
 
 SAMPLE_SECONDS = 0.25
 BIN = Path(sys.executable).parent

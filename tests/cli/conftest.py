@@ -1,10 +1,9 @@
 import pytest
 
 from tests.cli.in_process import attempt
-from tests.course.conftest import released, room  # noqa: F401
 
 
 @pytest.fixture
-def run(room, monkeypatch):  # noqa: F811
+def run(room, monkeypatch):
     monkeypatch.chdir(room.root)
     return attempt

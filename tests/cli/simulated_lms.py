@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 
 from betahat.course.course import Course
-from betahat.course.demo import answered
 from betahat.course.lesson import Lesson
+from betahat.workflow.demo import answered
 from tests.lms.samples import zipped
 
 PROSE = "Each extra unit of x goes with that change in the mean of y."

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
+from tests.classroom import AUTOMATIC_POINTS, A, question
 from tests.cli.in_process import attempt
 from tests.cli.simulated_lms import worked_notebook
-from tests.course.classroom import AUTOMATIC_POINTS, A, question
 from tests.lms.samples import zipped
 
 STUDENT_KEYS = {"id", "status", "score", "max_score", "notes", "flags", "questions"}
@@ -46,7 +46,7 @@ def test_ctrl_c_says_what_to_do(run, monkeypatch):
     def interrupt(*arguments, **options):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("betahat.course.grade.grade_class", interrupt)
+    monkeypatch.setattr("betahat.workflow.grade.grade_class", interrupt)
     code, _, err = run("grade", A)
     assert code == 130
     assert "run the command again" in err

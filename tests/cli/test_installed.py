@@ -12,8 +12,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.classroom import A
 from tests.cli.simulated_lms import worked_notebook
-from tests.course.classroom import A
 from tests.docs.manual import ROOT
 
 PACKAGED = ("autograder", "solutions", "source", "data")

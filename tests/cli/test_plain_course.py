@@ -4,8 +4,8 @@ import csv
 import json
 import shutil
 
-from tests.course.classroom import betahat
-from tests.course.plain_course import PlainCourse, answer, checks, notebook
+from tests.classroom import betahat
+from tests.grading.plain.plain_course import PlainCourse, answer, checks, notebook
 
 SETTINGS = """
 c.CourseDirectory.submitted_directory = "handed_in"

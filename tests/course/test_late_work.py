@@ -8,7 +8,7 @@ from nbgrader.api import Gradebook
 
 from betahat.course.deadlines import days_late, parse_moment
 from betahat.errors import BetahatError
-from tests.course.classroom import A
+from tests.classroom import A
 
 NEW_YORK = ZoneInfo("America/New_York")
 

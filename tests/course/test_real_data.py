@@ -5,16 +5,16 @@ import pandas as pd
 import pytest
 
 from betahat import csv_data
-from betahat.course.demo import answered
-from betahat.course.grade import grade_class
-from betahat.course.release import release
-from betahat.course.standing import standings
+from betahat.course.final_scores import final_scores
 from betahat.course.submissions import Submission, file_attempts
 from betahat.errors import BetahatError
+from betahat.workflow.demo import answered
+from betahat.workflow.grade import grade_class
+from betahat.workflow.release import release
+from tests.classroom import A, lost
 from tests.cli.in_process import betahat
-from tests.course.classroom import A, lost
-from tests.course.starter import MODULE, NAME, edited_starter
 from tests.docs.manual import blocks, page
+from tests.starter import MODULE, NAME, edited_starter
 
 FROM_THE_MANUAL = next(code for code in blocks(page("authoring"), "python") if "csv_data" in code)
 
@@ -35,7 +35,7 @@ def test_own_csv_is_released_and_graded_and_typed_numbers_are_caught(room, sampl
         files = {f"{NAME}.ipynb": json.dumps(answered(lesson, answers)).encode()}
         file_attempts(room.course, NAME, student, [Submission.of(files, None)])
     grade_class(room.course, NAME)
-    results = standings(room.course, NAME, ["s1", "s2"])
+    results = final_scores(room.course, NAME, ["s1", "s2"])
     assert [lost(result) for result in results] == [{}, {"slope": "typed"}]
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.course.classroom import betahat
+from tests.classroom import betahat
 
 A = "week_1"
 ARCHIVES = sorted((Path(__file__).parents[1] / "stored").glob("format_*.zip"))

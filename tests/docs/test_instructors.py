@@ -9,9 +9,9 @@ import zipfile
 
 import pytest
 
+from tests.classroom import A
 from tests.cli.in_process import betahat
 from tests.cli.simulated_lms import PROSE, canvas_download, canvas_gradebook
-from tests.course.classroom import A
 from tests.docs.manual import blocks, commands, page
 
 GUIDE = commands(page("instructors"))

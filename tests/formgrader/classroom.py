@@ -12,10 +12,10 @@ from nbgrader.coursedir import CourseDirectory
 from traitlets.config.loader import PyFileConfigLoader
 
 from betahat.course.course import Course
-from betahat.course.demo import answered
-from betahat.course.disk import write_files
+from betahat.course.final_scores import final_scores
 from betahat.course.lesson import Lesson
-from betahat.course.standing import standings
+from betahat.files.writing import write_files
+from betahat.workflow.demo import answered
 
 NAME = "least_squares"
 STUDENTS = ("s01", "s02", "s03")
@@ -57,7 +57,7 @@ class Classroom:
 
     def results(self, assignment=NAME):
         with Course(self.root) as course:
-            return {result.id: result for result in standings(course, assignment)}
+            return {result.id: result for result in final_scores(course, assignment)}
 
     def nbgrader_export(self):
         self.run("nbgrader", "export", "--assignment", NAME)

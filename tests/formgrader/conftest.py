@@ -3,10 +3,10 @@ import shutil
 import pytest
 
 from betahat.course.course import Course
-from betahat.course.create import create_course
 from betahat.course.lesson import Lesson
-from betahat.course.release import release
 from betahat.lms.people import Person
+from betahat.workflow.init import create_course
+from betahat.workflow.release import release
 from tests.formgrader.classroom import NAME, STUDENTS, Classroom, isolate_jupyter
 
 

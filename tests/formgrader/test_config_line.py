@@ -8,13 +8,13 @@ from nbgrader import converters
 from nbgrader.apps import ExportApp
 from nbgrader.exchange import ExchangeFactory, default
 
-from betahat.course import create
 from betahat.formgrader import takeover
+from betahat.workflow import init
 from tests.formgrader.classroom import NAME, files_in, log_of
 
 LOAD = """
 import sys, pathlib
-from betahat.adapter.config import NbgraderConfig
+from betahat.nbgrader_io.config import NbgraderConfig
 before = set(sys.modules)
 assert NbgraderConfig.load(pathlib.Path()).config.Betahat.sandbox
 print(*(set(sys.modules) - before))
@@ -30,19 +30,19 @@ def test_betahats_own_commands_import_nothing_heavy_for_the_lines(room):
 def test_init_adds_the_lines_to_an_existing_file_once(room):
     config = room.root / "nbgrader_config.py"
     config.write_text("c.CourseDirectory.course_id = 'old'")  # with no line end
-    create.create_course(room.root)
-    create.create_course(room.root)
-    assert config.read_text() == "c.CourseDirectory.course_id = 'old'" + create.USE_BETAHAT
+    init.create_course(room.root)
+    init.create_course(room.root)
+    assert config.read_text() == "c.CourseDirectory.course_id = 'old'" + init.USE_BETAHAT
 
 
 def test_a_course_without_the_lines_gets_stock_nbgrader_in_the_same_process(room):
     takeover.take_over()
     config = room.root / "nbgrader_config.py"
-    config.write_text(config.read_text().replace(create.USE_BETAHAT, ""))
+    config.write_text(config.read_text().replace(init.USE_BETAHAT, ""))
     assert room.buttons.generate_assignment(NAME)["success"]
     assert "data.csv" in files_in(room.root / "release" / NAME)  # which is why the lines exist
 
-    room.configure(create.USE_BETAHAT)
+    room.configure(init.USE_BETAHAT)
     assert "holds data.csv" in log_of(room.buttons.release_assignment(NAME))
     assert room.buttons.generate_assignment(NAME)["success"]
     assert "data.csv" not in files_in(room.root / "release" / NAME)

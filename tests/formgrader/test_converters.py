@@ -6,11 +6,11 @@ import shutil
 import pytest
 
 from betahat.course.course import Course
-from betahat.course.feedback import write_feedback
-from betahat.course.grade import grade_class
 from betahat.formgrader import converters
-from tests.course import plain_course as plain
+from betahat.workflow.feedback import write_feedback
+from betahat.workflow.grade import grade_class
 from tests.formgrader.classroom import NAME, SLIP, files_in, log_of
+from tests.grading.plain import plain_course as plain
 
 
 def test_generate_gives_what_release_gives_even_once_there_are_marks(room):

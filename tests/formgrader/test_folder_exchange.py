@@ -7,7 +7,7 @@ from nbclient import NotebookClient
 from nbgrader.utils import notebook_hash
 
 from betahat.course.course import Course
-from betahat.course.disk import write_files
+from betahat.files.writing import write_files
 from betahat.lms.people import Person
 from tests.formgrader.classroom import NAME, SLIP, STAMP, files_in, log_of
 

@@ -12,8 +12,8 @@ from playwright.sync_api import expect
 
 from betahat.course.course import Course
 from tests.browser import chromium
-from tests.course.plain_course import code, grade_id
 from tests.formgrader.classroom import NAME, SLIP
+from tests.grading.plain.plain_course import code, grade_id
 
 SCRIPT = "<script>window.ran = 1</script><img src=x onerror='window.ran = 1'>"
 

@@ -8,7 +8,7 @@ from zipfile import ZipFile
 import requests
 from bs4 import BeautifulSoup
 
-from betahat.course.disk import zipped
+from betahat.files.writing import zipped
 from tests.processes import wait_for
 
 

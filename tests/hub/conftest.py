@@ -11,11 +11,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 import requests
 
+from betahat.authoring.new import new_assignment
 from betahat.course.course import Course
-from betahat.course.create import create_course
-from betahat.course.demo import answered
 from betahat.course.lesson import Lesson
-from betahat.course.scaffold import new_assignment
+from betahat.workflow.demo import answered
+from betahat.workflow.init import create_course
 from tests.hub.client import Client, notebook_file
 from tests.processes import free_ports, wait_for
 

@@ -6,7 +6,7 @@ import signal
 import sys
 from pathlib import Path
 
-from betahat.course.create import create_course
+from betahat.workflow.init import create_course
 from tests.hub.deployment import REPOSITORY, running_hub
 
 STUDENTS = ["student1", "student2"]

@@ -15,8 +15,8 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
-from betahat.course.demo import answered
 from betahat.hub.rules import MARKED_LATER
+from betahat.workflow.demo import answered
 from tests.browser import chromium
 from tests.hub.accounts import environment, run_as, unix_accounts
 from tests.hub.client import Client, refusal

@@ -8,15 +8,15 @@ import psutil
 import pytest
 import requests
 
-from betahat.adapter.timestamps import parse_timestamp
-from betahat.course.adjust import extend
-from betahat.course.grade import grade_class
+from betahat.authoring.new import new_assignment
+from betahat.course.final_scores import final_scores
 from betahat.course.records import Extension
-from betahat.course.scaffold import new_assignment
-from betahat.course.standing import standings
 from betahat.hub.rules import MARKED_LATER
 from betahat.lms.people import Person
-from tests.course import plain_course as plain
+from betahat.nbgrader_io.timestamps import parse_timestamp
+from betahat.workflow.adjust import extend
+from betahat.workflow.grade import grade_class
+from tests.grading.plain import plain_course as plain
 from tests.hub.client import refusal
 from tests.processes import wait_for
 
@@ -34,7 +34,7 @@ INSTRUCTOR_ROUTES = [
 
 def standing(site, student, assignment="quiz"):
     site.teacher.drain(assignment)
-    (result,) = standings(site.course, assignment, [student.name])
+    (result,) = final_scores(site.course, assignment, [student.name])
     return result
 
 

@@ -7,8 +7,8 @@ from types import SimpleNamespace
 import pytest
 from traitlets.config import Config
 
-from betahat.course.create import create_course
-from betahat.hub import doctor
+from betahat.cli import doctor
+from betahat.workflow.init import create_course
 from tests.hub.deployment import REPOSITORY, manual_lines, manual_requirements
 
 

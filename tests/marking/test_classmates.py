@@ -3,10 +3,10 @@ import random
 import pytest
 
 from betahat.marking.classmates import ClassIndex
-from betahat.marking.evidence import Answer, Attempt, Evidence
+from betahat.marking.evidence import Answer, Evidence, Observation
 from betahat.marking.sheet import mark_sheet
 from betahat.questions.key import Key
-from betahat.variants.draw import draw_variant
+from betahat.questions.variants import draw_variant
 from solutions.least_squares import fit
 from tests.solutions.least_squares_answers import MISTAKES, TAUGHT
 from tests.solutions.students import namespace_for, reading
@@ -33,7 +33,9 @@ def readings(key, answers):
 
 
 def sheet(keys, own, hidden):
-    answers = {name: Answer(attempts=[Attempt(own=own[name], hidden=hidden[name])]) for name in own}
+    answers = {
+        name: Answer(attempts=[Observation(own=own[name], hidden=hidden[name])]) for name in own
+    }
     return mark_sheet(keys[0], Evidence(answers=answers), keys[1])
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from betahat import Assignment, Choice, Dataset
 from betahat.answers.capture import take_reading
-from betahat.marking.evidence import Answer, Attempt, Evidence
+from betahat.marking.evidence import Answer, Evidence, Observation
 from betahat.marking.sheet import mark_sheet
 from betahat.questions.key import Key
 
@@ -44,7 +44,7 @@ def key(assignment, x):
 
 def attempt(own, hidden=None, shifted=None):
     runs = {"own": own, "hidden": hidden, "shifted": shifted}
-    return Attempt(**{run: take_reading(value, {}) for run, value in runs.items()})
+    return Observation(**{run: take_reading(value, {}) for run, value in runs.items()})
 
 
 def mark(assignment=None, *, hidden=False, **answers):

@@ -3,7 +3,7 @@ import os
 import pytest
 
 from betahat.errors import Ungradable
-from betahat.notebooks import read_folder
+from betahat.notebooks.folder import read_folder
 
 
 @pytest.fixture

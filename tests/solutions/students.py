@@ -9,10 +9,10 @@ import statsmodels.formula.api as smf
 from scipy import stats
 
 from betahat.answers.capture import take_reading
-from betahat.marking.evidence import Answer, Attempt, Evidence
+from betahat.marking.evidence import Answer, Evidence, Observation
 from betahat.marking.sheet import mark_sheet
 from betahat.questions.key import Key
-from betahat.variants.draw import draw_variant
+from betahat.questions.variants import draw_variant
 
 
 def drawn_key(assignment, number):
@@ -51,7 +51,7 @@ def marked(key, answers):
     namespace = namespace_for(key)
     evidence = Evidence(
         answers={
-            name: Answer(attempts=[Attempt(own=reading(key, name, expression, namespace))])
+            name: Answer(attempts=[Observation(own=reading(key, name, expression, namespace))])
             for name, expression in answers.items()
         }
     )

@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from betahat.questions.key import Key
-from betahat.variants.draw import draw_variant
+from betahat.questions.variants import draw_variant
 from solutions import draws
 from solutions.simulation import ROWS, SMALLEST_SIGMA, lesson
 from tests.answers.cells import LABELS, marked_cells, outcomes

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Exit, Option, Typer
 
 from betahat import __version__
-from betahat.cli import adjusting, authoring, grading, hub, looking, outputs, reviewing, starting
+from betahat.cli import adjust, authoring, export, grade, hub, init, review, status
 
 app = Typer(
     help="Own data for every student, marked like a good teaching assistant. "
@@ -34,31 +34,31 @@ def _options(
 
 
 roster = Typer(help="Import or list the students.", no_args_is_help=True)
-roster.command("import")(starting.roster_import)
-roster.command("list")(starting.roster_list)
+roster.command("import")(init.roster_import)
+roster.command("list")(init.roster_list)
 app.add_typer(roster, name="roster", rich_help_panel="Start")
 
 GROUPS: dict[str, tuple[Callable[..., None], ...]] = {
-    "Start": (starting.demo, starting.init),
+    "Start": (init.demo, init.init),
     "Run an assignment": (
-        grading.release,
-        grading.collect,
-        grading.grade,
-        reviewing.review,
-        outputs.feedback,
-        outputs.report,
-        outputs.export,
+        grade.release,
+        grade.collect,
+        grade.grade,
+        review.review,
+        export.feedback,
+        export.report,
+        export.export,
     ),
-    "Look things up": (looking.status, looking.explain, looking.key, looking.mark),
+    "Look things up": (status.status, status.explain, status.key, status.mark),
     "Change your mind": (
-        adjusting.set_,
-        adjusting.extend,
-        adjusting.override,
-        adjusting.void,
-        adjusting.redraw,
+        adjust.set_,
+        adjust.extend,
+        adjust.override,
+        adjust.void,
+        adjust.redraw,
     ),
     "Write your own": (authoring.new, authoring.verify),
-    "Deploy": (hub.hub, hub.doctor, outputs.gradescope),
+    "Deploy": (hub.hub, hub.doctor, export.gradescope),
 }
 for group, commands in GROUPS.items():
     for command in commands:

@@ -7,12 +7,12 @@ from typer import Argument, Option
 from betahat.cli.arguments import AssignmentName, this_course
 from betahat.cli.terminal import fail, say, say_list, say_next
 from betahat.errors import BetahatError
-from betahat.pages.wording import counted
+from betahat.reports.wording import counted
 
 
 def new(assignment: AssignmentName) -> None:
     """Start an assignment of your own, from a small one that works."""
-    from betahat.course.scaffold import new_assignment
+    from betahat.authoring.new import new_assignment
 
     with this_course() as course:
         new_assignment(course, assignment)
@@ -27,8 +27,8 @@ def verify(
     draws: Annotated[int, Option(min=1, help="How many data sets to try.")] = 100,
 ) -> None:
     """Rehearse an assignment over many draws, and name what is wrong with it."""
+    from betahat.authoring.verify import verify
     from betahat.course.lesson import Lesson
-    from betahat.course.verify import verify
 
     failed = []
     with this_course() as course:

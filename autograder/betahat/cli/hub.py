@@ -20,7 +20,7 @@ def hub() -> None:
 
 def doctor() -> None:
     """Check versions, the sandbox, the course and any Hub, and say how to mend them."""
-    from betahat.hub.doctor import examine
+    from betahat.cli.doctor import examine
 
     healthy = True
     for finding in examine(Path.cwd()):

@@ -1,1 +1,1 @@
-"""The course workflow: each module is one step that the command line and the Hub call."""
+"""What a course stores: settings, roster, assignments, issued data, attempts and marks."""

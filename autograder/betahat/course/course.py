@@ -10,19 +10,19 @@ from typing import Any, Self
 
 from filelock import FileLock
 
-from betahat.adapter.config import NbgraderConfig, Step
-from betahat.adapter.gradebook import Gradebook, Student
 from betahat.course.settings import FILE_NAME, Settings, change_settings, read_settings
 from betahat.course.store import Store
 from betahat.course.template import template_copies
 from betahat.errors import BetahatError
 from betahat.lms.people import CANVAS, Person
+from betahat.nbgrader_io.config import CourseStep, NbgraderConfig
+from betahat.nbgrader_io.gradebook import Gradebook, Student
 from betahat.runner import Limits, Runner
 
 PRIVATE_FOLDER = ".betahat"
 HUB_FOLDER = f"{PRIVATE_FOLDER}/hub"
 KEY_FILE = f"{PRIVATE_FOLDER}/course.key"
-_STEPS: tuple[Step, ...] = ("source", "release", "submitted", "autograded", "feedback")
+_STEPS: tuple[CourseStep, ...] = ("source", "release", "submitted", "autograded", "feedback")
 _SIGNS_OF_A_COURSE = (FILE_NAME, "nbgrader_config.py", "gradebook.db")
 
 
@@ -77,7 +77,7 @@ class Course:
         change_settings(self.root, changes, assignment)
         self.reload_settings()
 
-    def folder(self, step: Step, assignment: str, student: str = ".") -> Path:
+    def folder(self, step: CourseStep, assignment: str, student: str = ".") -> Path:
         return self.nbgrader.folder(step, assignment, student)
 
     def source_notebook(self, assignment: str) -> Path:

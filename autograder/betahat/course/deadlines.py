@@ -7,9 +7,9 @@ from zoneinfo import ZoneInfo
 
 from dateutil import parser, tz
 
-from betahat.adapter.timestamps import parse_timestamp
 from betahat.course.records import Extension
 from betahat.errors import BetahatError
+from betahat.nbgrader_io.timestamps import parse_timestamp
 
 EXAMPLE = "2027-03-14 23:59"
 _DAY_OR_MONTH_FIRST = re.compile(r"\s*(\d{1,2})[/.-](\d{1,2})[/.-]\d{2,4}\b")

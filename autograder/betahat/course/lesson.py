@@ -3,15 +3,17 @@
 import json
 from functools import cached_property
 
-from betahat.adapter import generate
 from betahat.course.course import Course
 from betahat.course.records import Release
 from betahat.course.solutions_loader import load_assignment
 from betahat.course.source_notebook import CODE_STUB, with_terms
 from betahat.course.staleness import assignment_fingerprint
 from betahat.errors import AuthorError, BetahatError, Ungradable
-from betahat.notebooks import DATA_FILE, Notebook, parse_notebook, read_folder
-from betahat.worksheet import validatable
+from betahat.nbgrader_io import generate
+from betahat.notebooks.folder import read_folder
+from betahat.notebooks.parse import Notebook, parse_notebook
+from betahat.repair.leftovers import DATA_FILE
+from betahat.selfcheck import validatable
 
 WORKSHEET_FILE = "worksheet.py"
 

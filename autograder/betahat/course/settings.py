@@ -18,8 +18,8 @@ from pydantic import (
     field_validator,
 )
 
-from betahat.course.disk import write_file
 from betahat.errors import BetahatError
+from betahat.files.writing import write_file
 
 FILE_NAME = "betahat.toml"
 FORMAT = 1

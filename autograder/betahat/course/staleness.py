@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from betahat import __version__
 from betahat.course.course import Course
-from betahat.course.disk import digest
 from betahat.course.records import Release
+from betahat.files.writing import digest
 
 
 def assignment_fingerprint(course: Course, name: str, modules: Sequence[str]) -> str:

@@ -9,12 +9,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from betahat.adapter.timestamps import format_timestamp, parse_timestamp
 from betahat.course.course import Course
-from betahat.course.disk import digest, write_files
 from betahat.course.records import Received
 from betahat.errors import BetahatError, Ungradable
-from betahat.notebooks import parse_notebook, read_folder
+from betahat.files.writing import digest, write_files
+from betahat.nbgrader_io.timestamps import format_timestamp, parse_timestamp
+from betahat.notebooks.folder import read_folder
+from betahat.notebooks.parse import parse_notebook
 
 TIMESTAMP_FILE = "timestamp.txt"
 SECRET_FILE = "submission_secret.txt"  # names the feedback in nbgrader's folder exchange

@@ -1,15 +1,15 @@
 """Generate, Autograde and Generate Feedback."""
 
-from betahat.adapter.plain_assignment import PlainAssignment
-from betahat.course.feedback import write_feedback
-from betahat.course.grade import grade_class
+from betahat.course.final_scores import record_lateness
 from betahat.course.lesson import WORKSHEET_FILE, Lesson
-from betahat.course.release import release
-from betahat.course.standing import record_lateness
 from betahat.errors import BetahatError
 from betahat.formgrader.request import Request, for_each_assignment
+from betahat.grading.plain.assignment import PlainAssignment
 from betahat.runner import sandbox_problem
-from betahat.worksheet.files import OWN_PART
+from betahat.selfcheck.files import OWN_PART
+from betahat.workflow.feedback import write_feedback
+from betahat.workflow.grade import grade_class
+from betahat.workflow.release import release
 
 _NO_SANDBOX = (
     "Students' code was not run, because it cannot be confined here. {} To let it read and change "

@@ -6,7 +6,7 @@ from typing import Any
 from nbgrader.plugins import CsvExportPlugin
 
 from betahat.course.course import Course
-from betahat.course.standing import record_lateness, standings
+from betahat.course.final_scores import final_scores, record_lateness
 from betahat.formgrader.request import Start, course_of
 
 
@@ -32,7 +32,7 @@ def export(app: Any, stock_start: Start) -> None:
 
 
 def _without_score(course: Course, name: str) -> set[str]:
-    students = {r.id for r in standings(course, name) if r.status == "needs_attention"}
+    students = {r.id for r in final_scores(course, name) if r.status == "needs_attention"}
     if course.has_own_data(name):
         return students
     return students - set(course.nbgrader.students_with("autograded", name))  # by nbgrader itself

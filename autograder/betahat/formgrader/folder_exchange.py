@@ -5,11 +5,11 @@ from pathlib import Path
 
 from nbgrader.utils import notebook_hash
 
-from betahat.course import collect as collecting
 from betahat.course.lesson import DATA_FILE, WORKSHEET_FILE
 from betahat.course.submissions import SECRET_FILE, TIMESTAMP_FILE
 from betahat.errors import BetahatError
 from betahat.formgrader.request import Request, for_each_assignment
+from betahat.workflow import collect as collecting
 
 
 @for_each_assignment

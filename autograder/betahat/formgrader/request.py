@@ -8,10 +8,10 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from betahat.adapter.config import CourseDirectory, NbgraderConfig, Step
 from betahat.course.course import Course
 from betahat.errors import BetahatError
 from betahat.formgrader.log_text import for_log
+from betahat.nbgrader_io.config import CourseDirectory, CourseStep, NbgraderConfig
 
 Start = Callable[[Any], None]
 
@@ -34,7 +34,7 @@ class Request:
     def asks_for(self, student: str) -> bool:
         return student == self.students_pattern or fnmatchcase(student, self.students_pattern)
 
-    def students_with(self, step: Step) -> list[str]:
+    def students_with(self, step: CourseStep) -> list[str]:
         everyone = self.course.nbgrader.students_with(step, self.assignment)
         return list(filter(self.asks_for, everyone))
 

@@ -13,12 +13,11 @@ from typing import Any, ClassVar, TypeVar
 from jupyterhub.services.auth import HubAuth
 from tornado import web
 
-from betahat.errors import BetahatError
-from betahat.hub.desk import Desk
-from betahat.hub.ledger import Ledger
-from betahat.hub.live import LiveCourse
-from betahat.hub.office import Office
-from betahat.hub.refusal import Refusal
+from betahat.errors import BetahatError, Refusal
+from betahat.hub.attempt_store import AttemptStore
+from betahat.hub.instructor_api import InstructorApi
+from betahat.hub.live_course import LiveCourse
+from betahat.hub.student_api import StudentApi
 
 log = logging.getLogger(__name__)
 Result = TypeVar("Result")
@@ -33,7 +32,7 @@ class Service:
     name: str
     auth: HubAuth
     live: LiveCourse
-    ledger: Ledger
+    ledger: AttemptStore
     wake_grader: Callable[[], None]
     pools: dict[str, ThreadPoolExecutor] = field(
         default_factory=lambda: {kind: ThreadPoolExecutor(n) for kind, n in THREADS.items()}
@@ -56,8 +55,8 @@ class Route(web.RequestHandler):
 
     def initialize(self, service: Service) -> None:
         self.service = service
-        self.desk = Desk(service.live, service.ledger)
-        self.office = Office(service.live, service.ledger)
+        self.desk = StudentApi(service.live, service.ledger)
+        self.office = InstructorApi(service.live, service.ledger)
 
     def set_default_headers(self) -> None:
         self.set_header("Cache-Control", "no-store")

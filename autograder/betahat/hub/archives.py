@@ -8,8 +8,8 @@ from pathlib import Path, PurePosixPath
 
 from betahat.course.course import Course
 from betahat.course.submissions import SECRET_FILE, TIMESTAMP_FILE, Submission, read_submission
-from betahat.hub.ledger import Attempt, Ledger
-from betahat.hub.refusal import Refusal
+from betahat.errors import Refusal
+from betahat.hub.attempt_store import Attempt, AttemptStore
 from betahat.notebooks.folder import MAX_DEPTH
 
 MB = 2**20
@@ -55,7 +55,7 @@ def checked_size(course: Course, upload: Path) -> int:
     return size
 
 
-def unpacked(course: Course, ledger: Ledger, attempt: Attempt) -> Submission:
+def unpacked(course: Course, ledger: AttemptStore, attempt: Attempt) -> Submission:
     """Read through a folder, so that it is just what `betahat grade` will find in submitted/."""
     with (
         tempfile.TemporaryDirectory(dir=ledger.incoming) as folder,

@@ -10,11 +10,11 @@ from typing import IO, Any
 
 from tornado import web
 
-from betahat.adapter.timestamps import format_timestamp
+from betahat.errors import Refusal
 from betahat.hub.access import Route, Service
 from betahat.hub.archives import MB, too_large
-from betahat.hub.refusal import Refusal
-from betahat.hub.returns import Returns
+from betahat.hub.feedback import StudentFeedback
+from betahat.nbgrader_io.timestamps import format_timestamp
 
 log = logging.getLogger(__name__)
 UPLOADS_AT_ONCE = 4
@@ -107,7 +107,11 @@ class _OwnAttempts(Route):
     def _listing(self, login: str) -> list[dict[str, Any]]:
         live, ledger, student = self.service.live, self.service.ledger, self.desk.student(login)
         names = [n for n in ledger.histories.assignments() if ledger.histories.text(n, student)]
-        return [entry for name in names for entry in Returns(live, ledger, name, student).listing()]
+        return [
+            entry
+            for name in names
+            for entry in StudentFeedback(live, ledger, name, student).listing()
+        ]
 
 
 class _Feedback(Route):
@@ -118,7 +122,7 @@ class _Feedback(Route):
         live, ledger, student = self.service.live, self.service.ledger, self.desk.student(login)
         if not ledger.histories.text(name, student):
             raise Refusal(HTTPStatus.NOT_FOUND, "You have no attempt with that receipt.")
-        return Returns(live, ledger, name, student).page(receipt)
+        return StudentFeedback(live, ledger, name, student).page(receipt)
 
 
 class _OfficeRoute(Route):

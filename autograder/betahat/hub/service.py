@@ -19,8 +19,8 @@ from tornado.httpserver import HTTPServer
 from betahat.course.course import PRIVATE_FOLDER
 from betahat.errors import BetahatError
 from betahat.hub.access import Service
-from betahat.hub.ledger import Ledger
-from betahat.hub.live import LiveCourse
+from betahat.hub.attempt_store import AttemptStore
+from betahat.hub.live_course import LiveCourse
 from betahat.hub.routes import application
 from betahat.hub.worker import LOG_FORMAT
 
@@ -45,7 +45,7 @@ def serve(folder: Path) -> None:
     # A receipt gives up the interpreter many times, and would wait this long to get it back.
     sys.setswitchinterval(0.0005)
     live = LiveCourse(folder)
-    ledger = Ledger(live.root)
+    ledger = AttemptStore(live.root)
     try:
         with FileLock(ledger.folder / "service.lock", timeout=10):
             for leftover in ledger.incoming.iterdir():
@@ -90,7 +90,7 @@ class _GradingProcess:
         os.set_blocking(self._process.stdin.fileno(), False)
 
 
-async def _run(live: LiveCourse, ledger: Ledger) -> None:
+async def _run(live: LiveCourse, ledger: AttemptStore) -> None:
     name = os.environ["JUPYTERHUB_SERVICE_NAME"]
     url = urlsplit(os.environ["JUPYTERHUB_SERVICE_URL"])
     prefix = os.environ.get("JUPYTERHUB_SERVICE_PREFIX", f"/services/{name}/")

@@ -14,11 +14,11 @@ from pathlib import Path
 from filelock import FileLock
 
 from betahat.course.course import PRIVATE_FOLDER
-from betahat.course.grader import Grader, open_scheme
 from betahat.errors import BetahatError
-from betahat.hub.ledger import Ledger, Problem
-from betahat.hub.live import LiveCourse, Stamp, offered, stamp_of
-from betahat.hub.settling import Outcome, Settler, basis_of, file_ungraded
+from betahat.grading.grader import Grader, open_scheme
+from betahat.hub.attempt_grading import AttemptGrader, GradedAttempt, basis_of, file_ungraded
+from betahat.hub.attempt_store import AttemptStore, Problem
+from betahat.hub.live_course import LiveCourse, Stamp, offered, stamp_of
 from betahat.runner import Runner
 from betahat.runner.cores import usable_cores
 
@@ -36,18 +36,18 @@ Task = tuple[str, str]  # assignment and student
 @dataclass(frozen=True)
 class _Bench:
     stamp: Stamp
-    settler: Settler
+    settler: AttemptGrader
     recorded: bool
 
 
-class Worker:
-    def __init__(self, live: LiveCourse, ledger: Ledger) -> None:
+class GradingWorker:
+    def __init__(self, live: LiveCourse, ledger: AttemptStore) -> None:
         self.wake = threading.Event()
         self.stopping = False
         self._live, self._ledger = live, ledger
         self._benches: dict[str, _Bench] = {}
         self._runners: dict[object, Runner] = {}  # the one used last comes last
-        self._running: dict[Task, tuple[_Bench, Future[Outcome]]] = {}
+        self._running: dict[Task, tuple[_Bench, Future[GradedAttempt]]] = {}
         self._to_review: set[Task] = set()
         self._not_before: dict[Task, float] = {}
         self._reviewed: object = None
@@ -85,7 +85,7 @@ class Worker:
             future.add_done_callback(lambda _: self.wake.set())
 
     def _file_finished(self) -> None:
-        finished: dict[str, list[tuple[_Bench, Outcome]]] = defaultdict(list)
+        finished: dict[str, list[tuple[_Bench, GradedAttempt]]] = defaultdict(list)
         for task, (bench, future) in list(self._running.items()):
             if future.done():
                 del self._running[task]
@@ -100,7 +100,7 @@ class Worker:
                 for _, outcome in results:
                     self._put_off((name, outcome.student), error)
 
-    def _file(self, name: str, results: list[tuple[_Bench, Outcome]]) -> None:
+    def _file(self, name: str, results: list[tuple[_Bench, GradedAttempt]]) -> None:
         with self._live.current().locked(name):
             # Marks from before an edit must not replace those that the instructor gave after it.
             stamp = self._live.stamp(name)
@@ -145,7 +145,9 @@ class Worker:
         )
         self._runners[kind] = runner
         runner.start()
-        settler = Settler(course, self._ledger, name, scheme, Grader(course, name, scheme, runner))
+        settler = AttemptGrader(
+            course, self._ledger, name, scheme, Grader(course, name, scheme, runner)
+        )
         self._benches[name] = _Bench(stamp, settler, record)
         return self._benches[name]
 
@@ -186,8 +188,8 @@ def main(root: Path) -> None:
     logging.basicConfig(level=logging.INFO, format=LOG_FORMAT)
     os.nice(NICENESS)
     live = LiveCourse(root)
-    ledger = Ledger(live.root)
-    worker = Worker(live, ledger)
+    ledger = AttemptStore(live.root)
+    worker = GradingWorker(live, ledger)
 
     def listen() -> None:
         while os.read(sys.stdin.fileno(), 4096):

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 from betahat.errors import BetahatError
 from betahat.lms import members as limits
-from betahat.lms.attempts import attempts_of, unpack
 from betahat.lms.matching import Matcher
 from betahat.lms.members import Member, folder_members, open_zip, within_limits, zip_members
 from betahat.lms.owners import Owned, Owners
 from betahat.lms.people import Person
+from betahat.lms.uploads import attempts_of, unpack
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import Literal
 
 from betahat.lms.people import CANVAS, LOGIN, NUMBER, PARTICIPANT, Person
 from betahat.lms.rows import Row, fold
-from betahat.lms.tables import Table, read_table
+from betahat.lms.tables import Spreadsheet, read_table
 
 Format = Literal["plain", "canvas", "moodle", "moodle_worksheet", "blackboard", "brightspace"]
 
@@ -32,7 +32,7 @@ _STAFF_ROLES = {"teacher", "instructor", "ta", "teachingassistant", "observer", 
 
 
 @dataclass(frozen=True)
-class Entry:
+class ClassListEntry:
     row: Row
     person: Person  # the id is empty unless the list has an id column of its own
     not_a_student: str = ""  # why the row is to be left out
@@ -40,15 +40,17 @@ class Entry:
 
 @dataclass(frozen=True)
 class ClassList:
-    table: Table
+    table: Spreadsheet
     format: Format
     columns: dict[str, int]
 
-    def entries(self) -> Iterator[Entry]:
+    def entries(self) -> Iterator[ClassListEntry]:
         for row in self.table.rows:
             fields = {field: _text(row.cells[index]) for field, index in self.columns.items()}
             person = self._person(fields)
-            yield Entry(row, person, self._not_a_student(row, person, fields.get("role", "")))
+            yield ClassListEntry(
+                row, person, self._not_a_student(row, person, fields.get("role", ""))
+            )
 
     def _person(self, fields: dict[str, str]) -> Person:
         first, last = fields.get("first_name", ""), fields.get("last_name", "")

@@ -9,7 +9,7 @@ import pandas as pd
 from betahat.errors import BetahatError
 from betahat.lms.numbers import DECIMAL_MARKS, decimal_mark, parse_number
 from betahat.lms.rows import fold
-from betahat.lms.tables import Table, read_table
+from betahat.lms.tables import Spreadsheet, read_table
 
 
 def read_data(path: Path, columns: Sequence[str]) -> pd.DataFrame:
@@ -27,7 +27,7 @@ def read_data(path: Path, columns: Sequence[str]) -> pd.DataFrame:
     return pd.DataFrame({name: _numbers(table, _position(table, name)) for name in columns})
 
 
-def _position(table: Table, name: str) -> int:
+def _position(table: Spreadsheet, name: str) -> int:
     for spell in (str, str.casefold, fold):
         found = [i for i, title in enumerate(table.header) if spell(title) == spell(name)]
         if len(found) > 1:
@@ -41,7 +41,7 @@ def _is_number(text: str) -> bool:
     return any(parse_number(text, mark) is not None for mark in DECIMAL_MARKS)
 
 
-def _numbers(table: Table, index: int) -> list[float]:
+def _numbers(table: Spreadsheet, index: int) -> list[float]:
     def fault(position: int, problem: str) -> BetahatError:
         row = table.rows[position]
         return BetahatError(f'{table.place(row)}, column "{table.header[index]}": {problem}')
@@ -71,7 +71,7 @@ def _numbers(table: Table, index: int) -> list[float]:
     return [value for value in (point if mark == "." else comma) if value is not None]
 
 
-def _mark_from_context(table: Table, cells: list[str]) -> str:
+def _mark_from_context(table: Spreadsheet, cells: list[str]) -> str:
     """Settle a column of values like 1.234 by how the rest of the file is written."""
     if table.separator in ", " and not any("," in cell for cell in cells):
         return "."

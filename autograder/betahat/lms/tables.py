@@ -30,7 +30,7 @@ _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060"))
 
 
 @dataclass(frozen=True)
-class Table:
+class Spreadsheet:
     """Every row is as wide as the header, and none is empty."""
 
     source: str
@@ -45,7 +45,7 @@ class Table:
         return ", ".join(f'"{title}"' for title in self.header if title)
 
 
-def read_table(path: Path, is_header: HeaderTest | None = None) -> Table:
+def read_table(path: Path, is_header: HeaderTest | None = None) -> Spreadsheet:
     """Read CSV, TSV or xlsx, going by the content and not the extension.
 
     The header is the first row that passes `is_header`. Where none does, it is the row that
@@ -96,7 +96,7 @@ def _content(path: Path) -> bytes:
     return content
 
 
-def _read_text(source: str, content: bytes, is_header: HeaderTest | None) -> Table:
+def _read_text(source: str, content: bytes, is_header: HeaderTest | None) -> Spreadsheet:
     from bs4.dammit import UnicodeDammit
 
     if not content:
@@ -120,7 +120,7 @@ def _read_text(source: str, content: bytes, is_header: HeaderTest | None) -> Tab
     # The added line reads as empty, unless a quote left open has swallowed it.
     all_rows = _text_rows(text + _END, separator)
     header, rows = _split(source, all_rows, is_header)
-    return Table(source, header, rows, separator)
+    return Spreadsheet(source, header, rows, separator)
 
 
 def _text_rows(text: str, separator: str) -> Iterator[Row]:
@@ -141,7 +141,7 @@ def _clean(cell: str) -> str:
     return cell[2:-1] if cell.startswith('="') and cell.endswith('"') else cell
 
 
-def _read_workbook(source: str, content: bytes, is_header: HeaderTest | None) -> Table:
+def _read_workbook(source: str, content: bytes, is_header: HeaderTest | None) -> Spreadsheet:
     import openpyxl
 
     try:
@@ -159,7 +159,7 @@ def _read_workbook(source: str, content: bytes, is_header: HeaderTest | None) ->
                 return find_header(top, is_header)[1], is_table
 
             sheet = max((s for s in book.worksheets if s.sheet_state == "visible"), key=fit)
-            return Table(source, *_split(source, _sheet_rows(source, sheet), is_header))
+            return Spreadsheet(source, *_split(source, _sheet_rows(source, sheet), is_header))
     except BetahatError:
         raise
     except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise

@@ -5,7 +5,7 @@ from pydantic import BaseModel
 from betahat.answers.capture import Reading
 
 
-class Attempt(BaseModel):
+class Observation(BaseModel):
     """One answer, read at one place in the notebook, in each run."""
 
     own: Reading
@@ -16,7 +16,7 @@ class Attempt(BaseModel):
 
 
 class Answer(BaseModel):
-    attempts: list[Attempt] = []  # the answer cell first, then a later cell that changed it
+    attempts: list[Observation] = []  # the answer cell first, then a later cell that changed it
     failure: str = ""  # completes "The cell ...", if it did not finish
     stand_in: Reading = None  # what later cells were given because this one was unusable
     written: bool = False  # a written answer has some text

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from betahat.marking.evidence import Answer, Attempt, Evidence
+from betahat.marking.evidence import Answer, Evidence, Observation
 from betahat.marking.judgement import Judgement
 from betahat.marking.marker import Marker
 from betahat.marking.shortcuts import Shortcuts
@@ -59,8 +59,8 @@ def mark_sheet(key: Key, evidence: Evidence, hidden_key: Key | None = None) -> M
 
 def _best_attempt(
     marker: Marker, shortcuts: Shortcuts | None, question: Question, answer: Answer
-) -> tuple[Attempt, Judgement]:
-    attempts = [attempt for attempt in answer.attempts if attempt.own] or [Attempt(own=None)]
+) -> tuple[Observation, Judgement]:
+    attempts = [attempt for attempt in answer.attempts if attempt.own] or [Observation(own=None)]
     if not question.kind.computed:
         attempts = attempts[:1]  # a second try at a choice would be a free guess
     if shortcuts and attempts[-1].afresh and shortcuts.suspects(question, attempts[0]):

@@ -6,7 +6,7 @@ from typing import Any
 from betahat.answers.capture import Reading
 from betahat.answers.kinds import Malformed
 from betahat.answers.tolerance import Tolerance
-from betahat.marking.evidence import Attempt
+from betahat.marking.evidence import Observation
 from betahat.marking.judgement import Judgement
 from betahat.marking.marker import Marker
 from betahat.questions.key import Key
@@ -34,7 +34,7 @@ class Shortcuts:
         self.unconfirmed: list[str] = []
         self._stood_still_by_luck = False  # it was nudged all the same, which upsets what follows
 
-    def review(self, question: Question, attempt: Attempt, judgement: Judgement) -> Judgement:
+    def review(self, question: Question, attempt: Observation, judgement: Judgement) -> Judgement:
         if judgement.value is None or attempt.plainly_drawn:
             return judgement
         if self._is_typed(question, attempt, judgement):
@@ -45,13 +45,13 @@ class Shortcuts:
             return _withdrawn(judgement, verdict="not_by_hand", message=NOT_BY_HAND)
         return judgement
 
-    def suspects(self, question: Question, attempt: Attempt) -> bool:
+    def suspects(self, question: Question, attempt: Observation) -> bool:
         return self._stands_still(question, attempt) or self._follows_a_library(question, attempt)
 
-    def _follows_a_library(self, question: Question, attempt: Attempt) -> bool:
+    def _follows_a_library(self, question: Question, attempt: Observation) -> bool:
         return question.by_hand and self._alike(question, attempt.shifted, attempt.own) is False
 
-    def _stands_still(self, question: Question, attempt: Attempt) -> bool:
+    def _stands_still(self, question: Question, attempt: Observation) -> bool:
         # Work that builds on a nudged answer may move by less than the tolerance.
         strictly = replace(question, tolerance=UNMOVED) if self.typed else question
         return bool(self._alike(strictly, attempt.hidden, attempt.own))
@@ -63,7 +63,7 @@ class Shortcuts:
             return None
         return question.kind.alike(first, second, question.tolerance)
 
-    def _is_typed(self, question: Question, attempt: Attempt, judgement: Judgement) -> bool:
+    def _is_typed(self, question: Question, attempt: Observation, judgement: Judgement) -> bool:
         holds_on_hidden_data = False
         # After a typed answer the hidden run was nudged, so it is no longer the student's work.
         if not self.typed:

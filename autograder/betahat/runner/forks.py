@@ -18,7 +18,7 @@ from typing import Any
 from betahat.runner.environment import clean_environment, lasting_cache
 from betahat.runner.jobs import Job, Limits, RunnerError
 from betahat.runner.scratch import remove_folder, scratch_folder
-from betahat.runner.steps import EngineLost, Progress, Step
+from betahat.runner.steps import EngineLost, RunProgress, Step
 from betahat.runner.supervisor import Supervisor
 
 BOOT = """\
@@ -91,7 +91,7 @@ class ForkEngine:
             if self._lost:
                 raise EngineLost("The runner's parent process has ended.")
             folder = stack.enter_context(scratch_folder(self._root, job.files))
-            progress = Progress(os.memfd_create("progress"))
+            progress = RunProgress(os.memfd_create("progress"))
             stack.callback(os.close, progress.descriptor)
             channel, theirs = socket.socketpair()
             stack.enter_context(channel)

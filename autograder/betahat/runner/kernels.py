@@ -31,7 +31,7 @@ from betahat.runner.steps import (
     EngineLost,
     Event,
     Outcome,
-    Progress,
+    RunProgress,
     Step,
 )
 
@@ -59,7 +59,7 @@ class KernelEngine:
         with ExitStack() as stack:
             folder = stack.enter_context(scratch_folder(self._root, job.files))
             record = folder / HOME / "progress"
-            progress = Progress(stack.enter_context(record.open("w+b")).fileno())
+            progress = RunProgress(stack.enter_context(record.open("w+b")).fileno())
             manager = KernelManager(
                 kernel_name="python3",
                 kernel_spec_manager=KernelSpecManager(kernel_dirs=[]),  # so, this very Python
@@ -91,7 +91,7 @@ class KernelSession:
         self,
         manager: Any,
         steps: Sequence[Step],
-        progress: Progress,
+        progress: RunProgress,
         limits: Limits,
         quota: DiskQuota,
         stopped: threading.Event,

@@ -27,7 +27,7 @@ ERROR_NAMES: dict[FaultKind, str] = {
 
 
 @dataclass
-class Report:
+class RunReport:
     """A cell's result in the making."""
 
     transcript: Transcript = field(default_factory=lambda: Transcript(0, False, {}))
@@ -44,11 +44,11 @@ class Report:
 
 
 @dataclass
-class Entry:
+class CellRecord:
     """A step, and what has become of it so far."""
 
     step: Step
-    report: Report
+    report: RunReport
     name: str = ""  # an expression's
     reported: bool = False
     faults: int = 0
@@ -63,15 +63,15 @@ class Playthrough:
         self._output_left = RUN_OUTPUT_LIMITS * limits.output_kb * 1024
         self._values_left = RUN_VALUE_BYTES
         self._displays: Displays = {}
-        self._entries = [Entry(Step(job.prelude, "prelude"), Report())]
+        self._entries = [CellRecord(Step(job.prelude, "prelude"), RunReport())]
         self._reports = []
         for cell in job.cells:
-            report = Report()
+            report = RunReport()
             self._reports.append(report)
             step = Step(cell.source, "cell", cell.keep_outputs, cell.withheld, cell.statements)
-            self._entries.append(Entry(step, report))
+            self._entries.append(CellRecord(step, report))
             self._entries += [
-                Entry(Step(source, "expression"), report, name)
+                CellRecord(Step(source, "expression"), report, name)
                 for name, source in cell.expressions.items()
             ]
 
@@ -109,7 +109,7 @@ class Playthrough:
             if outcome.leftovers or not outcome.finished:
                 return
 
-    def _seconds_for(self, entry: Entry) -> float:
+    def _seconds_for(self, entry: CellRecord) -> float:
         seconds = self._limits.cell_seconds
         if entry.reported or entry.step.kind == "prelude":
             return max(2 * seconds, SHORTEST_SECONDS)  # what just made it once must do so again
@@ -117,7 +117,7 @@ class Playthrough:
             return min(seconds, max(seconds / 4, SHORTEST_SECONDS))
         return seconds
 
-    def _record(self, entry: Entry, outcome: Outcome, seconds: float) -> None:
+    def _record(self, entry: CellRecord, outcome: Outcome, seconds: float) -> None:
         entry.reported = True
         report, kind = entry.report, entry.step.kind
         if kind == "cell":
@@ -133,7 +133,7 @@ class Playthrough:
         if kind == "prelude" and (outcome.error or outcome.fault):
             raise RunnerError(f"The prelude failed: {outcome.error or outcome.fault}")
 
-    def _shorten(self, entry: Entry, outcome: Outcome) -> None:
+    def _shorten(self, entry: CellRecord, outcome: Outcome) -> None:
         """Keep a replay from meeting the same fault again."""
         entry.faults += 1
         if entry.step.kind == "prelude":

@@ -76,7 +76,7 @@ class EngineLost(RunnerError):
     """The engine died or was stopped under a run."""
 
 
-class Progress:
+class RunProgress:
     """A tiny file that still says how far a cell got once its process is dead."""
 
     _PAIR = struct.Struct("II")

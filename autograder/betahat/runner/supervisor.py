@@ -11,8 +11,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Protocol
 
+from betahat.runner.channel import Channel, ChildGone
 from betahat.runner.jobs import FaultKind, Job, Limits, RunnerError
-from betahat.runner.link import ChildGone, Link
 from betahat.runner.outputs import RESERVE_BYTES
 from betahat.runner.scratch import DiskQuota, sizes
 from betahat.runner.steps import (
@@ -23,7 +23,7 @@ from betahat.runner.steps import (
     MEGABYTE,
     Event,
     Outcome,
-    Progress,
+    RunProgress,
     Step,
 )
 from betahat.runner.usage import Snapshot, seconds_between
@@ -45,7 +45,7 @@ class Supervisor:
     def __init__(
         self,
         child: Process,
-        progress: Progress,
+        progress: RunProgress,
         folder: Path,
         limits: Limits,
         job: Job,
@@ -61,7 +61,7 @@ class Supervisor:
         files = sizes(job.files)
         self._quota = DiskQuota(folder, limits, files)
         longest_line = 2 * max(MAX_VALUE_BYTES, limits.output_kb * 1024 + RESERVE_BYTES) + 1024
-        self._link = Link(child.channel, child.pid, longest_line)
+        self._link = Channel(child.channel, child.pid, longest_line)
         self._inherited = 0
         self._folder = folder
         self._looked = time.monotonic()

@@ -21,14 +21,14 @@ from betahat.runner.inside.statements import StatementCounter
 from betahat.runner.jobs import FaultKind, Limits
 from betahat.runner.sandbox.libc import PR_SET_CHILD_SUBREAPER, PR_SET_PDEATHSIG, prctl
 from betahat.runner.scratch import HOME, WORK, DiskQuota
-from betahat.runner.steps import Event, Progress, Step
+from betahat.runner.steps import Event, RunProgress, Step
 from betahat.runner.supervisor import INTERRUPT
 
 if TYPE_CHECKING:
     from betahat.runner.sandbox.confinement import Confinement
 
 
-class Worker:
+class ChildProcess:
     """Built and rehearsed in the parent, so that a child has little left to do."""
 
     def __init__(self, limits: Limits) -> None:
@@ -38,7 +38,7 @@ class Worker:
         self._limits = limits
         self._counter = StatementCounter(self.shell, self._statement_ended)
         self._allowance: Allowance | None = None
-        self._progress: Progress | None = None
+        self._progress: RunProgress | None = None
         self._index = 0
         self._interruptible = False
         signal.signal(INTERRUPT, self._interrupt)
@@ -47,7 +47,7 @@ class Worker:
         channel = socket.socket(fileno=channel_descriptor)
         channel.set_inheritable(False)
         os.set_inheritable(progress_descriptor, False)
-        self._progress = Progress(progress_descriptor)
+        self._progress = RunProgress(progress_descriptor)
         inbox = channel.makefile("rb")
         try:
             self._settle(channel, json.loads(inbox.readline()))

@@ -7,14 +7,14 @@ from IPython import get_ipython
 
 from betahat.runner.inside.namespace import evaluate, make_unattended, seed_generators
 from betahat.runner.inside.statements import StatementCounter
-from betahat.runner.steps import Progress
+from betahat.runner.steps import RunProgress
 
 
 class Assistant:
     def __init__(self, record: str) -> None:
         self._shell = get_ipython()
         self._file = Path(record).open("r+b")  # noqa: SIM115 (lives as long as the kernel)
-        progress = Progress(self._file.fileno())
+        progress = RunProgress(self._file.fileno())
         self._index = 0
         self._counter = StatementCounter(self._shell, lambda n: progress.write(self._index, n))
         make_unattended(self._shell)

@@ -45,10 +45,10 @@ def _serve(settings: dict[str, Any], runs: Path, children: set[int]) -> None:
     _trim_import_path(hidden, Path(settings["home"]))
     prctl(PR_SET_CHILD_SUBREAPER, 1)
 
-    from betahat.runner.inside.child import Worker
-    from betahat.runner.inside.warming import warm_up
+    from betahat.runner.inside.child import ChildProcess
+    from betahat.runner.inside.preload import warm_up
 
-    worker = Worker(Limits(**settings["limits"]))
+    worker = ChildProcess(Limits(**settings["limits"]))
     warm_up(worker, settings["preload"])
     if settings["sandbox"]:
         from betahat.runner.sandbox.confinement import Confinement

@@ -1,0 +1,1 @@
+"""Reads folders and zips that nobody trusts, and writes files atomically."""

@@ -1,0 +1,1 @@
+"""Runs and marks one submission, whether it has its own data or is plain nbgrader."""

@@ -1,0 +1,1 @@
+"""Grades assignments in which every student has their own data."""

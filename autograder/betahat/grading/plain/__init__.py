@@ -1,0 +1,1 @@
+"""Grades assignments made for stock nbgrader, whose test cells give the marks."""

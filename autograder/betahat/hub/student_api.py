@@ -1,0 +1,156 @@
+"""What a student can do: see what is on offer, fetch it, and hand it in."""
+
+import secrets
+from datetime import UTC, datetime, timedelta
+from http import HTTPStatus
+from pathlib import Path
+
+from betahat.course.course import Course
+from betahat.course.deadlines import show_moment
+from betahat.course.final_scores import OwnStanding
+from betahat.course.issued_data import issue_data
+from betahat.course.lesson import DATA_FILE, WORKSHEET_FILE
+from betahat.errors import BetahatError, Refusal
+from betahat.files.writing import zipped
+from betahat.hub.archives import MB, checked_size
+from betahat.hub.attempt_store import Attempt, AttemptHistory, AttemptStore
+from betahat.hub.live_course import LiveCourse, enrol_if_new, has_release, offered
+from betahat.hub.rules import Position
+from betahat.lms.people import LOGIN, check_id
+from betahat.notebooks.folder import read_folder
+from betahat.workflow.release import handout_files
+
+KEPT_SUBMISSIONS = 5  # all of a student's attempts together may fill this many of the largest size
+
+
+class StudentApi:
+    def __init__(self, live: LiveCourse, ledger: AttemptStore) -> None:
+        self._live, self._ledger = live, ledger
+
+    def student(self, login: str) -> str:
+        """The roster id for a name on the Hub, which puts names in lower case."""
+        roster = self._live.current().people([login])
+        if login in roster:
+            return login
+        for spelling in (lambda p: p.id, lambda p: p.lms_ids.get(LOGIN, ""), lambda p: p.email):
+            matches = [person.id for person in roster.values() if spelling(person).lower() == login]
+            if len(matches) == 1:
+                return matches[0]
+        try:
+            return check_id(login)
+        except BetahatError as error:
+            advice = "Ask your instructor to put you on the roster with this name as your e-mail."
+            raise Refusal(HTTPStatus.FORBIDDEN, f"{error} {advice}") from error
+
+    def on_offer(self, *, before_opening: bool = False) -> list[str]:
+        course = self._live.current()
+        return [n for n in offered(course) if before_opening or not _opens_later(course, n)]
+
+    def fetch(self, login: str, name: str) -> bytes:
+        course, student = self._open_course(name), self.student(login)
+        # From release/, which has been checked for solutions. The source may be half edited.
+        folder = course.folder("release", name)
+        files = read_folder(folder).files if has_release(course, name) else {}
+        if not files:
+            message = f"{name} has no files just now. Try again, then tell your instructor."
+            raise Refusal(HTTPStatus.SERVICE_UNAVAILABLE, message)
+        enrol_if_new(course, student)
+        if course.has_own_data(name):
+            lesson = self._live.lesson(name)
+            issue_data(lesson, [student])
+            handout = handout_files(lesson, student)
+            files |= {own: handout[own] for own in (DATA_FILE, WORKSHEET_FILE)}
+        return zipped(files)
+
+    def submit(
+        self, login: str, name: str, upload: Path, key: str, now: datetime
+    ) -> tuple[int, Attempt]:
+        """The attempt and its number. Both the files and the record are on the disk by then."""
+        student = self.student(login)
+        before = self._ledger.history(name, student)
+        if repeated := _sent_before(before, key):
+            return repeated
+        course = self._open_course(name)
+        if course.has_own_data(name) and course.store.issued.text(name, student) is None:
+            raise Refusal(
+                HTTPStatus.CONFLICT,
+                f"You have not fetched {name}, so this work is not on your own data. Rename the "
+                "folder, fetch the assignment, and work in the new folder.",
+            )
+        size = checked_size(course, upload)
+        attempt = Attempt(receipt=secrets.token_hex(6), at=now, size=size, key=key)
+        # A first attempt is always taken, so it need not wait for a busy gradebook.
+        standing = OwnStanding(course, name, student) if before.attempts else None
+        self._ledger.keep_archive(upload, attempt.receipt)
+        try:
+            with self._ledger.changing(name, student) as history:
+                if not (repeated := _sent_before(history, key)):
+                    if history.attempts:
+                        standing = standing or OwnStanding(course, name, student)
+                        place = position(course, name, history, standing, now)
+                        _admit_again(course, attempt, history, place)
+                    history.attempts.append(attempt)
+        except Refusal:
+            self._ledger.archive(attempt.receipt).unlink()
+            raise
+        if repeated:
+            self._ledger.archive(attempt.receipt).unlink()
+        return repeated or (len(history.attempts), attempt)
+
+    def _open_course(self, name: str) -> Course:
+        course = self._live.current()
+        if name not in offered(course):
+            raise Refusal(HTTPStatus.NOT_FOUND, f"There is no released assignment called {name}.")
+        if opens := _opens_later(course, name):
+            moment = show_moment(opens, course.settings.timezone)
+            raise Refusal(HTTPStatus.FORBIDDEN, f"{name} opens on {moment}.")
+        return course
+
+
+def position(
+    course: Course, name: str, history: AttemptHistory, standing: OwnStanding, now: datetime
+) -> Position:
+    policy, release = course.settings.policy(name), course.store.releases.get(name)
+    # In a plain nbgrader assignment any hidden test may be a choice, and we cannot tell which.
+    feedback = policy.feedback_time("at_once", exam=release is None or release.exam)
+    return Position(
+        policy=policy,
+        feedback=feedback,
+        attempts_made=len(history.attempts),
+        due=standing.due,
+        extended=standing.extended,
+        released_to_them=history.feedback_released,
+        now=now,
+    )
+
+
+def _admit_again(
+    course: Course, attempt: Attempt, history: AttemptHistory, position: Position
+) -> None:
+    limits = course.settings.limits
+    if position.closed:
+        raise Refusal(HTTPStatus.FORBIDDEN, f"{position.closed} What you handed in before stands.")
+    recent = [a for a in history.attempts if attempt.at - a.at < timedelta(minutes=1)]
+    if len(recent) >= limits.submissions_per_minute:
+        raise Refusal(
+            HTTPStatus.TOO_MANY_REQUESTS,
+            f"The limit of {limits.submissions_per_minute} per minute on submissions is reached. "
+            "The earlier ones are safe. Wait a minute, then submit again.",
+        )
+    room = KEPT_SUBMISSIONS * limits.submission_mb
+    if sum(a.size for a in (*history.attempts, attempt)) > room * MB:
+        raise Refusal(
+            HTTPStatus.REQUEST_ENTITY_TOO_LARGE,
+            f"Your attempts together may hold {room} MB at most. Move large files out of the "
+            "assignment's folder, then submit again.",
+        )
+
+
+def _sent_before(history: AttemptHistory, key: str) -> tuple[int, Attempt] | None:
+    numbered = enumerate(history.attempts, start=1)
+    return next(((n, attempt) for n, attempt in numbered if key and attempt.key == key), None)
+
+
+def _opens_later(course: Course, name: str) -> datetime | None:
+    opens = course.settings.policy(name).opens
+    return opens if opens and opens > datetime.now(UTC) else None

@@ -1,0 +1,242 @@
+"""nbgrader's gradebook, read and written in bulk. Every method is one transaction."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import asdict
+from datetime import UTC, datetime
+from typing import Self
+
+from sqlalchemy import or_, select
+
+from betahat.errors import BetahatError
+from betahat.nbgrader_io import tables
+from betahat.nbgrader_io.comments import inert_comment
+from betahat.nbgrader_io.config import NbgraderConfig
+from betahat.nbgrader_io.database import Database
+from betahat.nbgrader_io.masters import read_masters, write_master
+from betahat.nbgrader_io.records import (
+    CellMark,
+    GradebookSubmission,
+    Lateness,
+    MasterNotebook,
+    Student,
+    SubmissionMarks,
+)
+from betahat.nbgrader_io.rows import (
+    AssignmentRows,
+    Values,
+    ensure_assignment,
+    find_assignment,
+    insert_rows,
+    update_rows,
+)
+from betahat.nbgrader_io.timestamps import to_naive_utc
+
+__all__ = ["CellMark", "Gradebook", "GradebookSubmission", "Lateness", "Student", "SubmissionMarks"]
+
+
+class Gradebook:
+    def __init__(self, config: NbgraderConfig) -> None:
+        self._course_id = config.course_id
+        self._database = Database(config.db_url)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._database.close()
+
+    def students(self, containing: str = "") -> list[Student]:
+        query = select(tables.student).order_by(tables.student.c.id)
+        if containing:
+            columns = tables.student.c["id", "email"]
+            query = query.where(or_(*(c.icontains(containing, autoescape=True) for c in columns)))
+        with self._database.transaction() as connection:
+            rows = connection.execute(query)
+            return [Student(**row._mapping) for row in rows]
+
+    def save_students(self, students: Iterable[Student]) -> None:
+        """Add and update. A field that is None keeps what the gradebook has."""
+        with self._database.transaction(write=True) as connection:
+            given = {student.id: asdict(student) for student in students}
+            query = select(tables.student)
+            if len(given) == 1:  # as on a Hub, where students enrol one at a time
+                query = query.where(tables.student.c.id.in_(given))
+            known = {row.id: row._asdict() for row in connection.execute(query)}
+            changes = {
+                key: known[key] | {name: value for name, value in row.items() if value is not None}
+                for key, row in given.items()
+                if key in known
+            }
+            update_rows(connection, tables.student, changes)
+            insert_rows(connection, tables.student, [given[k] for k in given if k not in known])
+
+    def assignments(self) -> list[str]:
+        with self._database.transaction() as connection:
+            return sorted(connection.scalars(select(tables.assignment.c.name)))
+
+    def due_date(self, assignment: str) -> datetime | None:
+        with self._database.transaction() as connection:
+            row = find_assignment(connection, assignment)
+            return _aware(row.duedate) if row else None
+
+    def set_due_date(self, assignment: str, due: datetime | None) -> None:
+        with self._database.transaction(write=True) as connection:
+            key = ensure_assignment(connection, assignment, self._course_id)
+            update_rows(connection, tables.assignment, {key: {"duedate": _naive(due)}})
+
+    def notebooks(self, assignment: str) -> dict[str, MasterNotebook]:
+        """The assignment's notebooks as they were generated, in the order nbgrader runs them."""
+        with self._database.transaction() as connection:
+            row = find_assignment(connection, assignment)
+            return read_masters(connection, row.id) if row else {}
+
+    def save_notebook(self, assignment: str, name: str, master: MasterNotebook) -> None:
+        """Marks are kept for every cell that keeps its grade_id."""
+        with self._database.transaction(write=True) as connection:
+            key = ensure_assignment(connection, assignment, self._course_id)
+            write_master(connection, assignment, key, name, master)
+
+    def save_marks(self, assignment: str, marks: Iterable[SubmissionMarks]) -> None:
+        """Replace the automatic scores and comments. Manual work stays, and so does a flag."""
+        by_student = {entry.student: entry for entry in marks}
+        grades: dict[tuple[str, str, str], Values] = {}
+        comments: dict[tuple[str, str, str], Values] = {}
+        for student, entry in by_student.items():
+            for question in entry.questions:
+                key = (student, question.notebook or assignment, question.name)
+                score = question.score
+                grades[key] = {"auto_score": score, "needs_manual_grade": score is None}
+                comments[key] = {"auto_comment": inert_comment(question.message) or None}
+        with self._database.transaction(write=True) as connection:
+            rows = AssignmentRows(connection, assignment)
+            submissions = rows.add_submissions(by_student)
+            if unknown := {key[1:] for key in grades} - rows.cell_ids[tables.grade].keys():
+                raise _no_such_cell(assignment, *min(unknown))
+            notebooks = rows.notebooks(submissions)
+            rows.fill(tables.grade, notebooks, grades)
+            rows.fill(tables.comment, notebooks, comments)
+            times = {
+                row.id: {"timestamp": _naive(by_student[student].timestamp)}
+                for student, row in submissions.items()
+            }
+            update_rows(connection, tables.submitted_assignment, times)
+            flagged = [row.id for (s, _), row in notebooks.items() if by_student[s].flagged]
+            flags = {key: {"flagged": True} for key in flagged}
+            update_rows(connection, tables.submitted_notebook, flags)
+
+    def clear_marks(self, assignment: str, students: Collection[str]) -> None:
+        """Withdraw the automatic marks; manual work and extensions stay.
+
+        nbgrader cannot export "no score". Without a timestamp, the row looks like that of work
+        not yet graded, there and in Formgrader.
+        """
+        with self._database.transaction(write=True) as connection:
+            rows = AssignmentRows(connection, assignment)
+            submissions = rows.submissions(students)
+            notebooks = rows.notebooks(submissions)
+            for table in tables.ROWS_FOR:
+                rows.fill(table, notebooks, {})
+            times = {row.id: {"timestamp": None} for row in submissions.values()}
+            update_rows(connection, tables.submitted_assignment, times)
+            penalties = {row.id: {"late_submission_penalty": None} for row in notebooks.values()}
+            update_rows(connection, tables.submitted_notebook, penalties)
+
+    def submissions(
+        self, assignment: str, students: Collection[str] | None = None
+    ) -> dict[str, GradebookSubmission]:
+        with self._database.transaction() as connection:
+            rows = AssignmentRows(connection, assignment)
+            submitted = rows.submissions(students)
+            found = {
+                s: GradebookSubmission(_aware(r.timestamp), r.extension)
+                for s, r in submitted.items()
+            }
+            notebooks = rows.notebooks(submitted)
+            owners = {row.id: found[student] for (student, _), row in notebooks.items()}
+            for row in notebooks.values():
+                owners[row.id].late_penalty += row.late_submission_penalty or 0.0
+            keys = {cell: key for ids in rows.cell_ids.values() for key, cell in ids.items()}
+            grade, comment = tables.grade.c, tables.comment.c
+            scores = select(
+                *grade["notebook_id", "cell_id", "auto_score", "manual_score", "extra_credit"]
+            ).where(rows.cell_filter(tables.grade, notebooks.values()))
+            for notebook, cell, *values in connection.execute(scores):
+                owners[notebook].cells[keys[cell]] = CellMark(*values)
+            remarks = select(*comment["notebook_id", "cell_id", "manual_comment"]).where(
+                rows.cell_filter(tables.comment, notebooks.values()), comment.manual_comment != ""
+            )
+            for notebook, cell, words in connection.execute(remarks):
+                owners[notebook].cells.setdefault(keys[cell], CellMark()).manual_comment = words
+            return found
+
+    def submitted_students(self, assignment: str) -> set[str]:
+        with self._database.transaction() as connection:
+            return set(AssignmentRows(connection, assignment).submissions())
+
+    def set_manual_mark(
+        self,
+        assignment: str,
+        student: str,
+        notebook: str,
+        grade_id: str,
+        score: float | None,
+        comment: str | None,
+    ) -> None:
+        """Set both, as Formgrader would. None removes the manual score or comment."""
+        with self._database.transaction(write=True) as connection:
+            rows = AssignmentRows(connection, assignment)
+            notebooks = rows.complete([student])
+            grade_cell = rows.cell_ids[tables.grade].get((notebook, grade_id))
+            comment_cell = rows.cell_ids[tables.comment].get((notebook, grade_id))
+            if grade_cell is None and (score is not None or comment_cell is None):
+                raise _no_such_cell(assignment, notebook, grade_id)
+            if comment and comment_cell is None:
+                raise BetahatError(
+                    f"{grade_id!r} is a test cell, and nbgrader keeps comments only on answer "
+                    "and task cells."
+                )
+            home = notebooks[student, notebook].id
+            unmarked = tables.grade.c.auto_score.is_(None) if score is None else False
+            connection.execute(
+                tables.grade.update()
+                .filter_by(notebook_id=home, cell_id=grade_cell)
+                .values(manual_score=score, needs_manual_grade=unmarked)
+            )
+            connection.execute(
+                tables.comment.update()
+                .filter_by(notebook_id=home, cell_id=comment_cell)
+                .values(manual_comment=comment or None)
+            )
+
+    def save_lateness(self, assignment: str, lateness: Mapping[str, Lateness]) -> None:
+        """Replace extension and penalties. A student without a submission row is passed over."""
+        with self._database.transaction(write=True) as connection:
+            rows = AssignmentRows(connection, assignment)
+            submissions = rows.submissions(lateness)
+            # nbgrader adds an extension to the due date, and fails if there is none.
+            found = find_assignment(connection, assignment)
+            extensions = {
+                row.id: {"extension": lateness[s].extension if found and found.duedate else None}
+                for s, row in submissions.items()
+            }
+            update_rows(connection, tables.submitted_assignment, extensions)
+            penalties = {
+                row.id: {"late_submission_penalty": lateness[student].penalties.get(name)}
+                for (student, name), row in rows.notebooks(submissions).items()
+            }
+            update_rows(connection, tables.submitted_notebook, penalties)
+
+
+def _no_such_cell(assignment: str, notebook: str, grade_id: str) -> BetahatError:
+    return BetahatError(
+        f"The gradebook has no graded cell {grade_id!r} in {assignment}/{notebook}.ipynb. "
+        "If the cell is new, release the assignment again."
+    )
+
+
+def _aware(moment: datetime | None) -> datetime | None:
+    return moment.replace(tzinfo=UTC) if moment else None
+
+
+def _naive(moment: datetime | None) -> datetime | None:
+    return to_naive_utc(moment) if moment else None

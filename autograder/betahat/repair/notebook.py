@@ -1,0 +1,159 @@
+"""Turn a student's notebook into one that runs from top to bottom and opens in Formgrader."""
+
+import math
+from dataclasses import dataclass
+
+from betahat.errors import Ungradable
+from betahat.notebooks.notes import Notes
+from betahat.notebooks.parse import Cell, Notebook, as_dict, as_text, grading
+from betahat.notebooks.reference import Reference, Slot
+from betahat.notebooks.sanitize import pictures
+from betahat.repair.answers import find_answers
+from betahat.repair.leftovers import drop_placeholders, use_our_data
+from betahat.repair.locked import add_missing, drop_repeats, put_setup_first
+from betahat.repair.match_cells import CellMatcher
+from betahat.repair.order import choose_order
+from betahat.repair.pieces import Piece
+from betahat.repair.retyped import may_be_code, sort_out_types
+from betahat.repair.schedule import Scheduler
+from betahat.repair.splits import mend_splits
+from betahat.repair.written import gather_written
+
+MAX_CODE = 500_000  # characters that may have to be parsed
+# Formgrader gives 0 for a cell that is unchanged, so one whose answer is elsewhere has to say so.
+_POINTER = "# The answer to this question is in another cell."
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where one answer is, as indexes into the repaired notebook."""
+
+    cells: tuple[int, ...]  # they hold the answer; never empty
+    extras: tuple[int, ...]  # the student's other code that stands with the question
+
+
+@dataclass(frozen=True)
+class Repaired:
+    notebook: Notebook
+    answers: dict[str, Place]  # by grade_id
+    notes: list[str]
+
+
+def repair(notebook: Notebook, reference: Reference) -> Repaired:
+    """`notebook` comes from `parse_notebook` and is left as it is."""
+    cells = notebook["cells"]
+    if (
+        sum(len(cell["source"]) for cell in cells if may_be_code(cell["cell_type"], cell["source"]))
+        > MAX_CODE
+    ):
+        raise Ungradable(f"The notebook has more than {MAX_CODE:,} characters of code and text.")
+    notes = Notes()
+    try:
+        pieces = _repair_cells(cells, reference, notes)
+    except RecursionError:
+        raise Ungradable("Too many of the notebook's cells depend on cells below them.") from None
+    if _kernel(notebook) not in (None, _kernel(reference.notebook)):
+        notes.add("The notebook was run with the course's kernel instead of the one it names.")
+    repaired = {
+        "cells": _cells(pieces),
+        "metadata": dict(reference.notebook.get("metadata", {})),
+        "nbformat": 4,
+        "nbformat_minor": 5,
+    }
+    return Repaired(repaired, _places(pieces, reference), notes.sentences())
+
+
+def _repair_cells(cells: list[Cell], reference: Reference, notes: Notes) -> list[Piece]:
+    pieces = CellMatcher(cells, reference, notes).pieces()
+    pieces = drop_repeats(pieces, reference, notes)
+    pieces = sort_out_types(pieces, reference, notes)
+    if reference.answers_are_variables:
+        use_our_data(pieces, reference, notes)
+    pieces = mend_splits(pieces, notes)
+    pieces = find_answers(pieces, reference, notes)
+    pieces = gather_written(pieces, reference, notes)
+    if any(_lost_metadata(piece) for piece in pieces):
+        notes.add("The grading metadata of some cells was missing or altered, and was restored.")
+    pieces = add_missing(pieces, reference, notes)
+    pieces = put_setup_first(pieces, reference, notes)
+    pieces = choose_order(pieces, reference, notes)
+    # An undamaged plain assignment runs exactly as under nbgrader, faults included.
+    if reference.answers_are_variables or notes.sentences():
+        pieces = Scheduler(pieces, notes).run_order()
+    if reference.answers_are_variables:
+        drop_placeholders(pieces, reference, notes)
+    return pieces
+
+
+def _kernel(notebook: Notebook) -> object:
+    return as_dict(as_dict(notebook.get("metadata")).get("kernelspec")).get("name")
+
+
+def _lost_metadata(piece: Piece) -> bool:
+    if not (piece.slot and piece.slot.name and piece.cell):
+        return False
+    # The checksum of a test differs from the reference's, which covers the hidden tests too.
+    # Points may have been changed since the release.
+    ignored = {"checksum": "", "points": ""}
+    if piece.slot.role == "locked":  # the handout's last check() is made a test, for Validate
+        ignored |= {"grade": ""}
+    theirs = grading(piece.cell) | ignored
+    return theirs != piece.slot.cell["metadata"]["nbgrader"] | ignored
+
+
+def _cells(pieces: list[Piece]) -> list[Cell]:
+    """Of the pieces of one answer, the last with the student's work in it gets the metadata."""
+    ranked = sorted(pieces, key=lambda piece: piece.slot in piece.holds)
+    bearers = {piece.slot: piece for piece in ranked if piece.slot}
+    held = {slot for piece in pieces for slot in piece.holds}
+    taken = {slot.cell.get("id") for slot in bearers}
+    cells = []
+    for index, piece in enumerate(pieces):
+        slot = piece.slot if piece.slot and bearers[piece.slot] is piece else None
+        cell = _cell(piece, slot)
+        if slot in held and slot not in piece.holds:
+            cell["source"] = f"{piece.source}\n{_POINTER}"
+        if not cell["id"]:
+            cell["id"] = f"cell-{index}"
+            while cell["id"] in taken:
+                cell["id"] += "-"
+        cells.append(cell)
+    return cells
+
+
+def _cell(piece: Piece, slot: Slot | None) -> Cell:
+    original = slot.cell if slot else {}
+    metadata = dict(original.get("metadata", {}))
+    if "nbgrader" in metadata:
+        metadata["nbgrader"] = dict(metadata["nbgrader"])
+    cell = {
+        "id": original.get("id"),
+        "cell_type": piece.kind,
+        "metadata": metadata,
+        "source": piece.source,
+    }
+    if piece.kind == "code":
+        return cell | {"execution_count": None, "outputs": []}
+    attached = as_dict((original if piece.is_fixed else piece.cell).get("attachments"))
+    if attached and not piece.is_fixed:
+        attached = {as_text(name): pictures(bundle) for name, bundle in attached.items()}
+    return cell | {"attachments": attached} if attached else cell
+
+
+def _places(pieces: list[Piece], reference: Reference) -> dict[str, Place]:
+    cells: dict[Slot, list[int]] = {slot: [] for slot in reference.solutions}
+    extras: dict[Slot | None, list[int]] = {}
+    for index, piece in enumerate(pieces):
+        for slot in piece.holds:
+            cells[slot].append(index)
+        if piece.kind == "code" and piece.slot is None and piece.source.strip():
+            beside = reference.slots[math.ceil(piece.rank)].question if piece.rank >= 0 else None
+            extras.setdefault(beside, []).append(index)
+    places = {}
+    for slot, indexes in cells.items():
+        others = set(extras.get(slot, ()))
+        if indexes and not any(pieces[at].labelled and pieces[at].slot is slot for at in indexes):
+            others |= {at for group in extras.values() for at in group if pieces[at].assigns(slot)}
+        indexes = indexes or [max(at for at, piece in enumerate(pieces) if piece.slot is slot)]
+        places[slot.name] = Place(tuple(indexes), tuple(sorted(others)))
+    return places

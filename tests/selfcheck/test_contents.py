@@ -1,0 +1,164 @@
+"""What a handout's worksheet.py holds, and what it must not."""
+
+import ast
+import re
+import sys
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from betahat import Assignment, Choice, Dataset, Function, Vector
+from betahat.answers.capture import take_reading
+from betahat.questions.key import Key
+from betahat.selfcheck import grading_worksheet_file, worksheet_file
+from betahat.selfcheck.assembly import as_modules
+from betahat.selfcheck.student.findings import judge
+from tests.selfcheck.handouts import ASSIGNMENTS, NO_CELLS, key_for, unpacked
+
+
+@dataclass(frozen=True)
+class OwnSample(Vector):
+    """A kind of the instructor's own."""
+
+
+def small_key(*, exam=False, void=False, ys=(2.0, 4.5, 9.25), sigma=1.5, side="left"):
+    quiz = Assignment("Quiz", exam=exam)
+
+    @quiz.question(points=1)
+    def total(y):
+        return y.sum()
+
+    @total.mistake()
+    def adds_sigma(y, sigma):
+        """Leave the noise out."""
+        return y.sum() + sigma
+
+    @quiz.question(points=1)
+    def variance(sigma):
+        return sigma**2
+
+    @quiz.question(points=1, kind=Choice(["left", "right"]))
+    def tail():
+        return side
+
+    @tail.mistake()
+    def other_tail(tail):
+        """Look again."""
+        return "left" if tail == "right" else "right"
+
+    @quiz.question(points=1)
+    def signed(tail, total):
+        return total if tail == "right" else -total
+
+    @quiz.question(points=1, kind=OwnSample())
+    def sample(y):
+        return y
+
+    @quiz.question(points=1)
+    def sample_mean(sample):
+        return sample.mean()
+
+    @quiz.question(points=1, kind=Function([1.0, (2.0,), [3.0, 4.0]]))
+    def scaled(total):
+        return lambda by: by * total
+
+    total.void = void
+    data = pd.DataFrame({"x": [1.0, 2.0, 3.0], "y": ys})
+    return Key(quiz, Dataset(data, given={"level": 0.95}, truth={"sigma": sigma}))
+
+
+def findings(key, **answers):
+    sheet, own = unpacked(worksheet_file(key, NO_CELLS))
+    found = {}
+    for item in sheet.items:
+        reading = take_reading(answers.get(item.name), item.recipe)
+        found[item.name] = judge(item, own["values"].get(item.name), reading, found)
+    return found
+
+
+def test_the_file_is_the_same_whatever_the_truth_and_the_right_choice():
+    one = worksheet_file(small_key(), NO_CELLS)
+    assert one == worksheet_file(small_key(sigma=7.0, side="right"), NO_CELLS)
+    assert one != worksheet_file(small_key(ys=(1.0, 5.0, 6.0)), NO_CELLS)
+
+
+def test_an_exam_file_is_the_same_whatever_the_data():
+    one, other = small_key(exam=True), small_key(exam=True, ys=(1.0, 5.0, 6.0))
+    assert worksheet_file(one, NO_CELLS) == worksheet_file(other, NO_CELLS)
+
+
+def test_an_exam_checks_form_alone():
+    key = small_key(exam=True)
+    assert findings(key, total=15.75) == findings(key, total=-1.0)
+    assert findings(key, total=[1, 2])["total"].status == "malformed"
+
+
+def test_a_choice_is_checked_for_form_alone():
+    assert findings(small_key(), tail="left") == findings(small_key(), tail="Right")
+    assert findings(small_key(), tail="up")["tail"].status == "malformed"
+
+
+def test_work_on_an_answer_that_cannot_be_checked_is_not_called_wrong():
+    found = findings(small_key(), sample=np.array([1.0, 2.0, 6.0]), sample_mean=3.0)
+    assert found["sample"].status == found["sample_mean"].status == "unchecked"
+    assert "your own `sample`" in found["sample_mean"].message
+
+
+def test_a_function_keeps_its_probes():
+    assert findings(small_key(), scaled=lambda by: by * 15.75)["scaled"].status == "right"
+    assert findings(small_key(), scaled=lambda by: by * 20)["scaled"].status == "wrong"
+
+
+def test_a_withdrawn_question_needs_no_answer():
+    assert "withdrawn" in findings(small_key(void=True))["total"].message
+
+
+@pytest.mark.parametrize("name", ASSIGNMENTS)
+def test_a_shipped_handout_holds_values_only_where_it_may(name):
+    key = key_for(name)
+    file = worksheet_file(key, NO_CELLS)
+    sheet, own = unpacked(file)
+    for item in sheet.items:
+        values = own["values"].get(item.name)
+        if key.assignment.exam or not key.assignment.questions[item.name].kind.computed:
+            assert not item.slips
+            if values:
+                parts = values.right.values() if isinstance(values.right, dict) else [values.right]
+                assert not any(map(np.any, parts))
+                assert not (
+                    values.also_right or values.rounded or values.mistaken or values.misshapen
+                )
+    for right in key.right.values():
+        if isinstance(right, float) and len(repr(float(right))) > 8:
+            assert repr(float(right))[:8].encode() not in file
+
+
+def test_the_carried_code_is_python_3_10_and_imports_only_the_scientific_stack():
+    tree = ast.parse(worksheet_file(key_for("least_squares"), NO_CELLS), feature_version=(3, 10))
+    calls = [node.value for node in tree.body if isinstance(node, ast.Expr)]
+    sources = {c.args[0].value: c.args[1].value for c in calls if isinstance(c, ast.Call)}
+    allowed = {*sys.stdlib_module_names, *sources, "numpy", "pandas", "matplotlib", "IPython"}
+    assert any(name.endswith("answers_tolerance") for name in sources)
+    for source in sources.values():
+        for node in ast.walk(ast.parse(source, feature_version=(3, 10))):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                module = getattr(node, "module", None) or node.names[0].name
+                assert module.partition(".")[0] in allowed
+
+
+def test_marking_code_cannot_be_carried():
+    with pytest.raises(ImportError, match=re.escape("betahat.marking.marker")):
+        as_modules("betahat.marking.marker")
+
+
+def test_the_grading_worksheet_has_the_same_names_and_no_values(capsys):
+    key, names = key_for("least_squares"), {}
+    file = grading_worksheet_file(key.dataset)
+    exec(file, names)
+    names["check"]("no such question")
+    names["show_story"]()
+    assert names["given"] == key.dataset.given
+    assert capsys.readouterr().out == ""
+    assert len(file) < 400

@@ -1,0 +1,120 @@
+import json
+import sqlite3
+import zipfile
+from contextlib import closing
+
+import nbformat
+import pytest
+from nbclient import NotebookClient
+
+from betahat.course.course import Course
+from betahat.course.lesson import Lesson
+from betahat.errors import AuthorError, BetahatError
+from betahat.files.writing import digest
+from betahat.lms.people import Person
+from betahat.notebooks.folder import read_folder
+from betahat.workflow.release import redraw, release
+from tests.classroom import STUDENTS, A, cell_of
+from tests.shipped_release import RELEASE, released_files
+
+MODULE = f"solutions/{A}.py"
+SOURCE = f"source/{A}/{A}.ipynb"
+
+
+def data(room):
+    return {s: (room.root / "handouts" / s / A / "data.csv").read_bytes() for s in STUDENTS}
+
+
+def test_the_committed_release_is_current(released):
+    committed = read_folder(RELEASE).files
+    assert digest(committed) == digest(released_files(released)), "run `make release`"
+
+
+def test_a_handout_runs_untouched_in_a_real_kernel(room):
+    folder = room.root / "handouts" / "s1" / A
+    notebook = nbformat.read(folder / f"{A}.ipynb", as_version=4)
+    nbformat.validate(notebook)
+    NotebookClient(notebook, resources={"metadata": {"path": folder}}).execute()
+    assert room.key("s1").dataset.story in json.dumps(cell_of(notebook, "setup")["outputs"])
+
+
+def test_prompts_state_points_and_tolerance_and_nothing_secret_is_handed_out(room):
+    files = read_folder(room.root / "handouts" / "s1" / A).files
+    assert set(files) == {f"{A}.ipynb", "data.csv", "cars.csv", "worksheet.py"}
+    prompt = "".join(cell_of(json.loads(files[f"{A}.ipynb"]), "s_e_prompt")["source"])
+    assert "**2 points.** Set `s_e` to one number, right to 3 significant figures." in prompt
+    everything = b"".join(files.values()).decode()
+    secrets = [
+        room.course.key.hex(),
+        "np.sqrt(s2_e)",
+        "One mark each",
+        str(room.key("s1").inputs["beta1"]),
+    ]
+    assert [secret for secret in secrets if secret in everything] == []
+
+
+def test_data_stays_when_a_student_is_added_or_the_simulator_changes(room):
+    before = data(room)
+    assert len(set(before.values())) == len(STUDENTS)
+    room.course.enrol([Person(id="a_latecomer")])
+    room.edit(MODULE, "integers(16, 23)", "integers(15, 16)")
+    assert release(Lesson(room.course, A), zips=True).newly_drawn == 1
+    assert data(room) == before
+    with zipfile.ZipFile(room.root / "handouts" / "s1" / f"{A}.zip") as handout:
+        assert handout.read(f"{A}/data.csv") == before["s1"]
+
+
+def test_one_student_can_be_redrawn(room):
+    before = data(room)
+    redraw(room.lesson, "s2")
+    assert [s for s in STUDENTS if data(room)[s] != before[s]] == ["s2"]
+    assert data(room)["s2"] == room.key("s2").dataset.csv
+    room.hand_in("s1")
+    assert "--force" in room.run("redraw", A, "s1", check=False).stderr
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "message"),
+    [
+        (SOURCE, "sse / (len(x) - 2)", "sse / len(x)", "model answer to question s2_e"),
+        (SOURCE, "cars_sse = ", "sse = cars_sse = ", "question sse already has an answer"),
+        (
+            SOURCE,
+            "cars_sst = np",
+            "cars_sst = sse + np",
+            "example_explained fails in the untouched",
+        ),
+        (SOURCE, '"grade_id": "r2"', '"grade_id": "r_2"', "cell r_2 is an answer"),
+        (SOURCE, "Compute SSE for", "### begin solution", "sse_prompt"),
+        (
+            MODULE,
+            "def s_e(s2_e: float)",
+            "def s_e(s2: float)",
+            r"line \d+: question s_e asks for 's2'",
+        ),
+        (MODULE, "def s_e(", "def s_e((", rf"solutions/{A}.py, line \d+: SyntaxError"),
+        (
+            MODULE,
+            '"""This is a percentage.',
+            '0, """',
+            "percentage of question r2 needs a docstring",
+        ),
+        (MODULE, '"cars.csv"', '"vans.csv"', "data/vans.csv, which is missing"),
+    ],
+)
+def test_author_errors_name_the_place_and_release_nothing(room, path, old, new, message):
+    before = read_folder(room.root / "release").files
+    room.edit(path, old, new)
+    with pytest.raises(AuthorError, match=message):
+        release(Lesson(room.course, A))
+    assert read_folder(room.root / "release").files == before
+
+
+def test_a_course_from_a_newer_version_is_refused_not_misread(room):
+    with closing(sqlite3.connect(room.root / ".betahat" / "betahat.db")) as database:
+        database.execute("PRAGMA user_version = 2")
+    with Course(room.root) as course, pytest.raises(BetahatError, match="newer betahat"):
+        course.roster()
+    room.edit("betahat.toml", "format = 1", "format = 2")
+    with pytest.raises(BetahatError, match="newer betahat"):
+        Course(room.root)
