@@ -18,15 +18,16 @@ Verdict = Literal[
     "partial",  # a plain nbgrader test cell that gave part of its points
     "void",
 ]
+# Tells a failed cell from a blank one, and a repeated slip from other follow-through.
+SubVerdict = Literal["cell_failed", "same_slip"]
 Status = Literal["graded", "missing", "needs_attention"]
-# How two kinds of message begin, which the feedback page labels apart from their verdict.
-CELL_FAILED = "The cell"
-SAME_SLIP = "This is the same slip"
 
 
 class QuestionResult(BaseModel):
     name: str
+    title: str = ""  # as students read it in the prompt
     verdict: Verdict
+    sub_verdict: SubVerdict | None = None
     mistake: str | None = None
     score: float | None  # None while it awaits a manual mark
     max_score: float

@@ -5,7 +5,7 @@ from typing import Any
 
 from betahat.marking.workings import Candidate
 from betahat.questions.question import Question
-from betahat.results import SAME_SLIP, Verdict
+from betahat.results import SubVerdict, Verdict
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,7 @@ class Judgement:
     follows: frozenset[str] = frozenset()
     mistake: str | None = None
     changed: frozenset[str] = frozenset()  # those of x, y and n whose changing costs marks here
+    sub_verdict: SubVerdict | None = None
 
     @property
     def right_method(self) -> bool:
@@ -24,9 +25,14 @@ class Judgement:
 
 
 def same_slip(question: Question, value: Any, earlier: str) -> Judgement:
-    message = f"{SAME_SLIP} as in `{earlier}`, and it costs marks only once."
+    message = f"This is the same slip as in `{earlier}`, and it costs marks only once."
     return Judgement(
-        "follow_through", question.follow_through, message, value, frozenset({earlier})
+        "follow_through",
+        question.follow_through,
+        message,
+        value,
+        frozenset({earlier}),
+        sub_verdict="same_slip",
     )
 
 

@@ -9,7 +9,7 @@ from betahat.marking.marker import Marker
 from betahat.marking.shortcuts import Shortcuts
 from betahat.questions.key import Key
 from betahat.questions.question import Question
-from betahat.results import CELL_FAILED, QuestionResult
+from betahat.results import QuestionResult
 
 WRONG = "This is not the right answer for your data. Go through the steps in the question again."
 
@@ -79,10 +79,12 @@ def _is_left_over(key: Key, question: Question, answer: Answer, judgement: Judge
 def _result(key: Key, question: Question, answer: Answer, judgement: Judgement) -> QuestionResult:
     kind = question.kind
     verdict = "void" if question.void else judgement.verdict
+    failed = verdict == "unanswered" and answer.failure
     score = round(judgement.credit * question.max_score, 6)
     return QuestionResult(
         name=question.name,
         verdict=verdict,
+        sub_verdict="cell_failed" if failed else judgement.sub_verdict,
         mistake=None if question.void else judgement.mistake,
         score=None if verdict == "manual" else score,
         max_score=question.max_score,
@@ -97,7 +99,7 @@ def _result(key: Key, question: Question, answer: Answer, judgement: Judgement) 
 def _message(question: Question, answer: Answer, judgement: Judgement) -> str:
     if question.void:
         return "This question was withdrawn and does not count."
-    failure = f"{CELL_FAILED} {answer.failure}." if answer.failure else ""
+    failure = f"The cell {answer.failure}." if answer.failure else ""
     if re.search(r"bitwise_xor|for \^:", failure):
         failure += " In Python a power is written `**`, not `^`."
     if judgement.verdict == "unanswered":

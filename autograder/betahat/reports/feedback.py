@@ -13,7 +13,7 @@ from betahat.reports.hidden_tests import Unreleased
 from betahat.reports.markup import markdown
 from betahat.reports.templating import render
 from betahat.reports.wording import VERDICT_WORDS
-from betahat.results import CELL_FAILED, SAME_SLIP, QuestionResult, StudentResult
+from betahat.results import QuestionResult, StudentResult
 
 Outcome = Literal["full", "carried", "part", "none", "waiting", "void"]
 
@@ -174,8 +174,8 @@ def _verdict(question: QuestionResult, *, tested: bool) -> str:
         return VERDICT_WORDS["manual"]
     if tested and question.verdict in _TEST_WORDS:
         return _TEST_WORDS[question.verdict]
-    if question.verdict == "unanswered" and question.message.startswith(CELL_FAILED):
+    if question.verdict == "unanswered" and question.sub_verdict == "cell_failed":
         return "The cell failed"
-    if question.verdict == "follow_through" and question.message.startswith(SAME_SLIP):
+    if question.verdict == "follow_through" and question.sub_verdict == "same_slip":
         return "Same slip, counted once"
     return VERDICT_WORDS[question.verdict]
