@@ -15,6 +15,7 @@ from betahat.workflow.demo import answered
 from betahat.workflow.grade import grade_class
 from betahat.workflow.init import create_course
 from betahat.workflow.release import release
+from tests.seeds import seeded
 
 A = "least_squares"
 STUDENTS = ["s1", "s2", "s3"]
@@ -22,7 +23,7 @@ AUTOMATIC_POINTS = 27
 
 
 def released_course(root):
-    create_course(root)
+    create_course(seeded(root))
     with Course(root) as course:
         course.enrol(
             [Person(id=id, name=f"Simulated {id}", email=f"{id}@example.org") for id in STUDENTS]

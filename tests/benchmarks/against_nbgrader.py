@@ -23,6 +23,7 @@ from tests.benchmarks.timing import (
     write_roster,
 )
 from tests.grading.plain.plain_homework import HOMEWORK, benchmark_course
+from tests.seeds import seeded
 
 A = "least_squares"
 
@@ -30,7 +31,7 @@ A = "least_squares"
 def least_squares_courses(folder, students):
     """Ours, and a copy in which nbgrader does the work by itself."""
     ours, stock = folder / "ours", folder / "stock"
-    create_course(ours)
+    create_course(seeded(ours))
     write_roster(folder / "roster.csv", students)
     with Course(ours) as course:
         course.enrol(read_roster(folder / "roster.csv").people)

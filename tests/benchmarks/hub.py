@@ -26,6 +26,7 @@ from betahat.workflow.init import create_course
 from tests.hub.client import Client, notebook_file
 from tests.hub.deployment import BIN, running_hub
 from tests.processes import wait_for
+from tests.seeds import seeded
 
 A = "least_squares"
 
@@ -85,7 +86,7 @@ def main():
     names = [f"s{number:04}" for number in range(options.students + options.repeats + 1)]
     with tempfile.TemporaryDirectory() as scratch:
         top = Path(scratch)
-        create_course(top / "course")
+        create_course(seeded(top / "course"))
         with (
             Course(top / "course") as course,
             running_hub(top / "hub", course.root, ["teacher"], names) as hub,

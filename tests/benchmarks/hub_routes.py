@@ -15,6 +15,7 @@ from tests.benchmarks.timing import print_heading, print_row
 from tests.hub.client import Client, notebook_file
 from tests.hub.deployment import running_hub
 from tests.processes import wait_for
+from tests.seeds import seeded
 
 A = "least_squares"
 TIMED_STUDENTS = 5
@@ -67,7 +68,7 @@ def main():
     by_size = {}
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch, "course")
-        create_course(root)
+        create_course(seeded(root))
         with (
             Course(root) as course,
             running_hub(Path(scratch, "hub"), root, ["teacher"], names) as hub,

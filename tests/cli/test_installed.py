@@ -15,6 +15,7 @@ import pytest
 from tests.classroom import A
 from tests.cli.simulated_lms import worked_notebook
 from tests.docs.manual import ROOT
+from tests.seeds import seeded
 
 PACKAGED = ("autograder", "solutions", "source", "data")
 BESIDE = ("pyproject.toml", "README.md", "LICENSE", ".gitignore")
@@ -57,7 +58,8 @@ def test_the_demo_works_and_students_cannot_read_the_template(package, tmp_path,
     call(*install, package(project, program), cwd=tmp_path)
     shutil.rmtree(project)
 
-    command, course = home / "bin" / "betahat", tmp_path / "demo"
+    command, course = home / "bin" / "betahat", seeded(tmp_path / "demo")
+    (course / ".betahat" / "demo").touch()  # as an earlier demo left it
     assert "4 graded" in call(command, "demo", course, cwd=tmp_path, env=bare).stderr
     assert (course / "feedback" / "s01" / A / f"{A}.html").exists()
     assert (course / "reports" / f"{A}.html").exists()

@@ -5,6 +5,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell
 
 from tests.cli.in_process import betahat
 from tests.docs.manual import blocks, commands, page, table
+from tests.seeds import seeded
 
 TEXT = page("authoring")
 MODULE, OWN_CSV, *ADDITIONS = blocks(TEXT, "python")
@@ -21,7 +22,7 @@ def question_cells():
 
 
 def test_new_works_at_once_and_so_does_the_example(tmp_path):
-    betahat("init", ".", cwd=tmp_path)
+    betahat("init", ".", cwd=seeded(tmp_path))
     new, verify = (shlex.split(line)[1:] for line in commands(TEXT))
     betahat(*new, cwd=tmp_path)
     assert "crops: passed" in betahat(*verify, cwd=tmp_path).stderr

@@ -13,6 +13,7 @@ from tests.classroom import A
 from tests.cli.in_process import betahat
 from tests.cli.simulated_lms import PROSE, canvas_download, canvas_gradebook
 from tests.docs.manual import blocks, commands, page
+from tests.seeds import seeded
 
 GUIDE = commands(page("instructors"))
 TYPED_IN_REVIEW = "3\n1.5 Give the units.\n"
@@ -21,7 +22,7 @@ TYPED_IN_REVIEW = "3\n1.5 Give the units.\n"
 @pytest.fixture(scope="module")
 def term(tmp_path_factory):
     root = tmp_path_factory.mktemp("term") / "stats"
-    root.mkdir()
+    seeded(root)
     (root / "grades.csv").write_text(canvas_gradebook(3))
     said = {}
     for line in GUIDE:

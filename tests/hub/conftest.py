@@ -18,6 +18,7 @@ from betahat.workflow.demo import answered
 from betahat.workflow.init import create_course
 from tests.hub.client import Client, notebook_file
 from tests.processes import free_ports, wait_for
+from tests.seeds import seeded
 
 ACCESS, TEACH = "access:services!service=betahat", "custom:betahat:teach"
 
@@ -83,7 +84,7 @@ class Site:
 @pytest.fixture(scope="package")
 def running_site(tmp_path_factory):
     root = tmp_path_factory.mktemp("site") / "stats"
-    create_course(root)
+    create_course(seeded(root))
     with Course(root) as course:
         new_assignment(course, "quiz")
     site = Site(root)

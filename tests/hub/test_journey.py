@@ -22,6 +22,7 @@ from tests.hub.accounts import environment, run_as, unix_accounts
 from tests.hub.client import Client, refusal
 from tests.hub.deployment import manual_requirements, running_hub
 from tests.processes import wait_for
+from tests.seeds import seeded
 
 pytestmark = pytest.mark.hub
 A = "least_squares"
@@ -47,6 +48,8 @@ def world(program):
         staff = environment(top / "staff", *manual_requirements("/opt/betahat"))
         os.chown(staff.parent, pwd.getpwnam(teacher).pw_uid, -1)
         staff.parent.chmod(0o700)
+        for path in [seeded(course), *course.rglob("*")]:
+            os.chown(path, pwd.getpwnam(teacher).pw_uid, -1)
         run_as(teacher, staff / "betahat", "init", course)
         setting = f"c.CourseDirectory.root = {str(course)!r}"
         run_as(

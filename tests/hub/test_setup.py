@@ -10,11 +10,12 @@ from traitlets.config import Config
 from betahat.cli import doctor
 from betahat.workflow.init import create_course
 from tests.hub.deployment import REPOSITORY, manual_lines, manual_requirements
+from tests.seeds import seeded
 
 
 @pytest.fixture
 def advice(tmp_path, monkeypatch):
-    create_course(tmp_path / "stats")
+    create_course(seeded(tmp_path / "stats"))
     monkeypatch.setattr(doctor, "_sandbox", lambda: doctor.Finding("sandbox", "ok", ""))
     monkeypatch.setenv("JUPYTER_CONFIG_PATH", str(REPOSITORY / "exchange" / "etc"))
     for name in (doctor.URL_VARIABLE, doctor.TOKEN_VARIABLE):
