@@ -1,13 +1,15 @@
+import errno
 import os
 import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
-from betahat.runner import Cell, Runner, RunnerError, pool, recovery
+from betahat.runner import Cell, Runner, RunnerError, TemporaryFolderFull, pool, recovery
 from tests.runner.running import LIMITS, is_dead, printed, run, value
 
 IMPATIENT = replace(LIMITS, cell_seconds=0.3)
@@ -203,8 +205,20 @@ def test_the_graders_full_disk_is_not_held_against_the_student(shared_runner, mo
     source = "raise OSError(28, 'No space left on device')"
     assert run(shared_runner, source)[0].error.startswith("OSError")
     monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=0))
-    with pytest.raises(RunnerError, match="is full"):
-        run(shared_runner, source)
+    for failing in (source, "raise RuntimeError('a library could not save its cache')"):
+        with pytest.raises(TemporaryFolderFull, match="TMPDIR"):
+            run(shared_runner, failing)
+    assert printed(run(shared_runner, "print(1)")[0]) == "1\n"
+
+
+def test_no_room_for_the_submissions_files_is_a_full_disk_too(shared_runner, monkeypatch):
+    def write_bytes(path, content):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(Path, "write_bytes", write_bytes)
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=2 << 20))
+    with pytest.raises(TemporaryFolderFull):
+        run(shared_runner, "1", files={"data.csv": b"1"})
 
 
 def test_no_process_or_folder_outlasts_its_run(shared_runner):

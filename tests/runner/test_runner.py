@@ -192,3 +192,16 @@ def test_a_containers_quota_is_found(tmp_path, membership, files):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text + "\n")
     assert list(cpu_quotas(tmp_path / "cgroup", tmp_path)) == [1.5]
+
+
+@pytest.mark.parametrize("name", ["ps 1", "home"])
+def test_a_job_names_its_working_folder(shared_runner, name):
+    seen = "[os.path.basename(os.getcwd()), os.listdir()]"
+    options = {"folder_name": name, "files": {"a.csv": b""}}
+    assert value(shared_runner, "import os", seen, **options) == [name, ["a.csv"]]
+
+
+@pytest.mark.parametrize("name", ["", ".", "..", "a/b", "/a"])
+def test_a_working_folders_name_is_no_path(shared_runner, name):
+    with pytest.raises(RunnerError, match="cannot be called"):
+        run(shared_runner, "1", folder_name=name)

@@ -1,5 +1,6 @@
 """Runs notebook cells that nobody trusts, and returns their outputs and plain values."""
 
+from betahat.runner.cores import usable_cores
 from betahat.runner.jobs import (
     Cell,
     CellResult,
@@ -8,6 +9,7 @@ from betahat.runner.jobs import (
     Limits,
     RunnerError,
     SandboxUnavailable,
+    TemporaryFolderFull,
 )
 from betahat.runner.pool import Runner
 from betahat.runner.sandbox import sandbox_problem
@@ -21,5 +23,7 @@ __all__ = [
     "Runner",
     "RunnerError",
     "SandboxUnavailable",
+    "TemporaryFolderFull",
     "sandbox_problem",
+    "usable_cores",
 ]

@@ -17,6 +17,7 @@ from typing import Any
 
 from betahat.runner.environment import clean_environment, lasting_cache
 from betahat.runner.jobs import Job, Limits, RunnerError
+from betahat.runner.sandbox.libc import memory_file
 from betahat.runner.scratch import remove_folder, scratch_folder
 from betahat.runner.steps import EngineLost, RunProgress, Step
 from betahat.runner.supervisor import Supervisor
@@ -90,8 +91,8 @@ class ForkEngine:
                 self._lost = True
             if self._lost:
                 raise EngineLost("The runner's parent process has ended.")
-            folder = stack.enter_context(scratch_folder(self._root, job.files))
-            progress = RunProgress(os.memfd_create("progress"))
+            folder = stack.enter_context(scratch_folder(self._root, job))
+            progress = RunProgress(memory_file("progress"))
             stack.callback(os.close, progress.descriptor)
             channel, theirs = socket.socketpair()
             stack.enter_context(channel)

@@ -38,8 +38,9 @@ class Job:
     cells: Sequence[Cell]
     files: Mapping[str, bytes] = field(default_factory=dict)  # the scratch folder, by POSIX path
     prelude: str = ""  # run silently before the first cell
-    environment: Mapping[str, str] = field(default_factory=dict)
+    environment: Mapping[str, str] = field(default_factory=dict)  # on top of a short fixed list
     seed: int | None = None  # for `random` and NumPy's generators; None draws a fresh one
+    folder_name: str = "work"  # the last part of the working folder's path
 
 
 @dataclass(frozen=True)
@@ -66,3 +67,7 @@ class RunnerError(Exception):
 
 class SandboxUnavailable(RunnerError):
     """This system cannot confine student code. The message says what is missing."""
+
+
+class TemporaryFolderFull(RunnerError):
+    """The disk that holds the scratch folders has no room, which is no fault of the notebook's."""

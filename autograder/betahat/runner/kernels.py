@@ -21,7 +21,7 @@ from jupyter_client.manager import KernelManager
 
 from betahat.runner.environment import clean_environment, lasting_cache
 from betahat.runner.jobs import FaultKind, Job, Limits, RunnerError
-from betahat.runner.scratch import HOME, WORK, DiskQuota, remove_folder, scratch_folder, sizes
+from betahat.runner.scratch import HOME, DiskQuota, remove_folder, scratch_folder, sizes
 from betahat.runner.steps import (
     GRACE_SECONDS,
     LOOK_EVERY,
@@ -57,7 +57,7 @@ class KernelEngine:
     @contextmanager
     def session(self, job: Job, steps: Sequence[Step]) -> Iterator["KernelSession"]:
         with ExitStack() as stack:
-            folder = stack.enter_context(scratch_folder(self._root, job.files))
+            folder = stack.enter_context(scratch_folder(self._root, job))
             record = folder / HOME / "progress"
             progress = RunProgress(stack.enter_context(record.open("w+b")).fileno())
             manager = KernelManager(
@@ -67,7 +67,7 @@ class KernelEngine:
             )
             fonts = {"MPLCONFIGDIR": str(Path(lasting_cache(), "kernels"))}
             manager.start_kernel(
-                cwd=folder / WORK,
+                cwd=folder / job.folder_name,
                 env={**clean_environment(folder / HOME), **fonts, **job.environment},
                 extra_arguments=["--HistoryManager.hist_file=:memory:"],
                 stdout=subprocess.DEVNULL,

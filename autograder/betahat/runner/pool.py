@@ -9,9 +9,17 @@ from pathlib import Path
 from typing import Self
 
 from betahat.runner.cores import usable_cores
-from betahat.runner.jobs import CellResult, Job, Limits, RunnerError, SandboxUnavailable
+from betahat.runner.jobs import (
+    CellResult,
+    Job,
+    Limits,
+    RunnerError,
+    SandboxUnavailable,
+    TemporaryFolderFull,
+)
 from betahat.runner.recovery import Playthrough
 from betahat.runner.sandbox import sandbox_problem
+from betahat.runner.scratch import blame_full_disk
 from betahat.runner.steps import Engine
 
 FORK_IS_SAFE = sys.platform == "linux"
@@ -52,7 +60,7 @@ class Runner:
         self.close()
 
     def start(self) -> None:
-        """Begin warming up in the background."""
+        """Start preloading in the background."""
         self._live_engine()
 
     def run(self, job: Job) -> list[CellResult]:
@@ -63,14 +71,14 @@ class Runner:
             self._changed.wait_for(lambda: self._running < self.jobs)
             self._running += 1
         try:
-            engine = self._live_engine()
-            try:
-                return Playthrough(job, self._limits).play(engine)
-            except (RunnerError, OSError):
-                if engine.alive():
-                    raise
-            return Playthrough(job, self._limits).play(self._live_engine())
+            return self._run_with_retry(job)
+        except (SandboxUnavailable, TemporaryFolderFull):
+            raise
+        except RunnerError as error:
+            blame_full_disk(str(error), self._limits)
+            raise
         except OSError as error:
+            blame_full_disk(str(error), self._limits)
             raise RunnerError(f"The notebook could not be run: {error}") from error
         finally:
             with self._changed:
@@ -86,6 +94,16 @@ class Runner:
                 engine.stop()
                 self._changed.wait_for(lambda: not self._running, timeout=10)
                 engine.close()
+
+    def _run_with_retry(self, job: Job) -> list[CellResult]:
+        """Run the job, and once more if the engine died under it."""
+        engine = self._live_engine()
+        try:
+            return Playthrough(job, self._limits).play(engine)
+        except (RunnerError, OSError):
+            if engine.alive():
+                raise
+        return Playthrough(job, self._limits).play(self._live_engine())
 
     def _live_engine(self) -> Engine:
         with self._changed:

@@ -6,6 +6,7 @@ from typing import Any
 
 from betahat.runner.jobs import CellResult, Fault, FaultKind, Job, Limits, RunnerError
 from betahat.runner.outputs import Displays, Transcript, clean_text, nests_too_deep
+from betahat.runner.scratch import blame_full_disk
 from betahat.runner.steps import MAX_VALUE_BYTES, Engine, Outcome, Session, Step
 
 PATIENT_TIMEOUTS = 5  # after so many, a step gets a quarter of the time
@@ -104,6 +105,8 @@ class Playthrough:
                     entry.report.transcript = transcript
                     self._output_left -= transcript.size
                 self._record(entry, outcome, seconds)
+            if outcome.error or outcome.fault:
+                blame_full_disk(outcome.error or "", self._limits)
             if outcome.fault:
                 self._shorten(entry, outcome)
             if outcome.leftovers or not outcome.finished:

@@ -1,5 +1,6 @@
 """A run's own folder: making it, measuring it and removing it."""
 
+import errno
 import os
 import shutil
 import subprocess
@@ -9,29 +10,44 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path, PurePath
 
-from betahat.runner.jobs import Limits, RunnerError
+from betahat.runner.jobs import Job, Limits, RunnerError, TemporaryFolderFull
 from betahat.runner.steps import MEGABYTE
 
-WORK, HOME = "work", "home"
+HOME = ".home"
+NO_ROOM, OVER_QUOTA = f"[Errno {errno.ENOSPC}]", f"[Errno {errno.EDQUOT}]"
 
 
 @contextmanager
-def scratch_folder(root: Path, files: Mapping[str, bytes]) -> Iterator[Path]:
-    """A folder with `work`, which holds the files, and `home`, for caches and temporary files."""
+def scratch_folder(root: Path, job: Job) -> Iterator[Path]:
+    """Make a folder with the job's working folder and a home in it, and remove it afterwards."""
+    if job.folder_name in ("", "..", HOME) or PurePath(job.folder_name).name != job.folder_name:
+        raise RunnerError(f"A working folder cannot be called {job.folder_name!r}.")
     folder = Path(tempfile.mkdtemp(prefix="run-", dir=root))
     try:
-        (folder / WORK).mkdir()
+        (work := folder / job.folder_name).mkdir()
         (folder / HOME).mkdir()
-        for name, content in files.items():
+        for name, content in job.files.items():
             path = PurePath(name)
             if path.anchor or ".." in path.parts or "\0" in name:
                 raise RunnerError(f"The file {name!r} would lie outside the scratch folder.")
             if len(path.parts) > 1:
-                (folder / WORK / path.parent).mkdir(parents=True, exist_ok=True)
-            (folder / WORK / path).write_bytes(content)
+                (work / path.parent).mkdir(parents=True, exist_ok=True)
+            (work / path).write_bytes(content)
         yield folder
     finally:
         remove_folder(folder)
+
+
+def blame_full_disk(error: str, limits: Limits) -> None:
+    """Raise TemporaryFolderFull if a lack of room for temporary files may explain this error."""
+    folder = tempfile.gettempdir()
+    # A write that failed may have been cleared away since, and libraries reword the error.
+    needed = limits.disk_mb * MEGABYTE if NO_ROOM in error else MEGABYTE
+    if OVER_QUOTA in error or shutil.disk_usage(folder).free < needed:
+        raise TemporaryFolderFull(
+            f"The temporary folder {folder} is full, so notebooks cannot be run. Make room there, "
+            "or set TMPDIR to another folder, and try again. The submissions are not at fault."
+        )
 
 
 def remove_folder(folder: Path) -> None:
@@ -51,7 +67,7 @@ class DiskQuota:
         self._folder = str(folder)
         self._limits = limits
         folders = {parent for name in files if "/" in name for parent in PurePath(name).parents}
-        self._given_entries = len(files) + len(folders) + len((WORK, HOME))
+        self._given_entries = len(files) + len(folders) + 2  # the working folder and the home
         self._given_bytes = sum(files.values())
 
     def share_used(self, unlinked_bytes: int = 0) -> float:

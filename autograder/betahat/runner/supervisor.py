@@ -1,8 +1,6 @@
 """Follows one forked child from the grader: feeds it steps, reads replies, enforces limits."""
 
-import errno
 import os
-import shutil
 import signal
 import socket
 import time
@@ -29,7 +27,6 @@ from betahat.runner.steps import (
 from betahat.runner.usage import Snapshot, seconds_between
 
 HARMLESS_SHARE = 0.25  # of memory or disk, for a faulty cell to leave in use
-DISK_FULL = f"[Errno {errno.ENOSPC}]"
 LOOK_AT_LEAST_EVERY = 0.5  # seconds, however quick the steps
 INTERRUPT = signal.SIGUSR1  # not SIGINT, whose handler is the student's to change
 
@@ -61,19 +58,22 @@ class Supervisor:
         files = sizes(job.files)
         self._quota = DiskQuota(folder, limits, files)
         longest_line = 2 * max(MAX_VALUE_BYTES, limits.output_kb * 1024 + RESERVE_BYTES) + 1024
-        self._link = Channel(child.channel, child.pid, longest_line)
+        self._channel = Channel(child.channel, child.pid, longest_line)
         self._inherited = 0
-        self._folder = folder
         self._looked = time.monotonic()
         self._ended_for: FaultKind | None = None
-        environment = dict(job.environment)
-        self._link.post(
-            {"folder": str(folder), "files": files, "environment": environment, "seed": job.seed}
+        self._channel.post(
+            {
+                "work": str(folder / job.folder_name),
+                "files": files,
+                "environment": dict(job.environment),
+                "seed": job.seed,
+            }
         )
 
     def begin(self) -> None:
         """Wait until the child has confined itself. Up to here it can be believed."""
-        greeting = self._link.greet()
+        greeting = self._channel.greet()
         if not greeting.isdigit():
             self._child.end()
             raise RunnerError(f"A run could not be set up. {greeting.decode(errors='replace')}")
@@ -81,7 +81,7 @@ class Supervisor:
         self._looked = time.monotonic()
 
     def close(self) -> None:
-        self._link.close()
+        self._channel.close()
 
     def follow(self, seconds: float, show: Callable[[Event], None]) -> Outcome:
         self._index += 1
@@ -96,8 +96,6 @@ class Supervisor:
             kind = self._ended_for or ("exit" if exited else "crash")
             statements = self._progress.statements(self._index)
             return Outcome(fault=kind, statements=statements, finished=False)
-        if DISK_FULL in (outcome.error or "") and not shutil.disk_usage(self._folder).free >> 20:
-            raise RunnerError(f"The disk that holds {self._folder.parents[1]} is full.")
         if outcome.fault and outcome.finished:
             outcome.leftovers = self._holds_much()
         return outcome
@@ -130,7 +128,7 @@ class Supervisor:
         the first step for which no reply turns up."""
         snapshot = Snapshot(self._child.pid, self._limits)
         if self._ended_for or self._child.pid not in snapshot.pids:
-            if not self._link.has_news():
+            if not self._channel.has_news():
                 raise ChildGone  # one of its own children holds the channel open
         elif kind := snapshot.excess(self._limits, self._quota, self._inherited):
             self._ended_for = kind
@@ -147,12 +145,12 @@ class Supervisor:
         """Send everything up to the next withheld step."""
         later = range(self._sent + 1, len(self._steps))
         end = next((i for i in later if self._steps[i].withheld), len(self._steps))
-        self._link.post([vars(step) for step in self._steps[self._sent : end]])
+        self._channel.post([vars(step) for step in self._steps[self._sent : end]])
         self._sent = end
 
     def _reply(self, deadline: float, show: Callable[[Event], None]) -> Event | None:
         """Pass on outputs until the step's last message comes, or the deadline."""
-        while event := self._link.next_event(deadline):
+        while event := self._channel.next_event(deadline):
             if event["type"] == "done":
                 return event
             show(event)

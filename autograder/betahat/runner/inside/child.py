@@ -20,7 +20,7 @@ from betahat.runner.inside.shell import make_shell
 from betahat.runner.inside.statements import StatementCounter
 from betahat.runner.jobs import FaultKind, Limits
 from betahat.runner.sandbox.libc import PR_SET_CHILD_SUBREAPER, PR_SET_PDEATHSIG, prctl
-from betahat.runner.scratch import HOME, WORK, DiskQuota
+from betahat.runner.scratch import HOME, DiskQuota
 from betahat.runner.steps import Event, RunProgress, Step
 from betahat.runner.supervisor import INTERRUPT
 
@@ -60,14 +60,15 @@ class ChildProcess:
                 self._index += 1
 
     def _settle(self, channel: socket.socket, order: dict[str, Any]) -> None:
-        folder = Path(order["folder"])
+        work = Path(order["work"])
+        folder = work.parent
         os.setpgid(0, 0)
         prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
         prctl(PR_SET_CHILD_SUBREAPER, 1)
-        os.chdir(folder / WORK)
+        os.chdir(work)
         os.environ.update(home_variables(folder / HOME) | order["environment"])
         tempfile.tempdir = None
-        self.shell.move_in(folder / WORK)
+        self.shell.move_in(work)
         seed_generators(order["seed"])
         self.outlet.connect(channel)
         self._allowance = Allowance(self._limits, DiskQuota(folder, self._limits, order["files"]))

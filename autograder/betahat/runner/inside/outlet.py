@@ -14,6 +14,7 @@ from numbers import Integral, Real
 from os import getpid
 
 from betahat.runner.outputs import RESERVE_BYTES
+from betahat.runner.sandbox.libc import memory_file
 from betahat.runner.steps import Event
 
 DESCRIPTORS = {"stdout": 1, "stderr": 2}
@@ -55,7 +56,7 @@ class Outlet:
         self._channel, self._pid = channel, getpid()
         # Subprocesses and C code write to the descriptors. A file, unlike a pipe, needs no reader.
         for name, descriptor in DESCRIPTORS.items():
-            self._caught[name] = caught = os.memfd_create(name)
+            self._caught[name] = caught = memory_file(name)
             fcntl.fcntl(caught, fcntl.F_SETFL, os.O_APPEND)
             os.dup2(caught, descriptor)
 
