@@ -24,7 +24,8 @@ if TYPE_CHECKING:
     from betahat.course.real_data import csv_data
     from betahat.questions.assignment import Assignment
     from betahat.questions.dataset import Dataset
-    from betahat.questions.question import Mistake, Question
+    from betahat.questions.quantity import Mistake, Quantity, quantity
+    from betahat.questions.question import Question
 
 __version__ = "0.1.0"
 __all__ = [
@@ -40,11 +41,13 @@ __all__ = [
     "Mistake",
     "Number",
     "Plot",
+    "Quantity",
     "Question",
     "Table",
     "Tolerance",
     "Vector",
     "csv_data",
+    "quantity",
     "read_array",
     "read_calls",
 ]
@@ -53,6 +56,7 @@ _HOMES = (
     "answers.kinds",
     "answers.plots",
     "answers.records",
+    "questions.quantity",
     "questions.question",
     "questions.assignment",
     "questions.dataset",

@@ -78,7 +78,7 @@ def test_a_right_value_that_is_not_finite_is_screened_out():
 
 def test_an_assignment_that_never_passes_is_an_author_error():
     with pytest.raises(
-        AuthorError, match=r"test_draw.py, line \d+: in question first, mistake off0"
+        AuthorError, match=r"test_variants.py, line \d+: in question first, mistake off0"
     ):
         draw_variant(with_mistakes(0.001), b"k")
 

@@ -1,12 +1,15 @@
 """An assignment: how its data is drawn, and its questions in order."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from dataclasses import replace
+from types import ModuleType
 
 from betahat.answers.kinds import Kind, Number, Written
 from betahat.answers.tolerance import Tolerance
 from betahat.errors import AuthorError
-from betahat.questions.question import Body, Formula, Question
+from betahat.questions.formula import Body, Formula
+from betahat.questions.quantity import Quantity, quantity
+from betahat.questions.question import Question
 
 RESERVED_NAMES = frozenset({"data", "x", "y", "setup", "check", "given"})
 
@@ -16,11 +19,15 @@ class Assignment:
         self,
         title: str,
         *,
+        catalogue: Sequence[ModuleType] = (),
+        leave_out: Sequence[str] = (),
         files: Sequence[str] = (),
         library_fits: Mapping[str, str] | None = None,
         exam: bool = False,
     ) -> None:
         """
+        catalogue: modules of quantities, which this assignment may use and `ask` for.
+        leave_out: the names of any of their mistakes that it does not want.
         files: names in the course's data/ folder that every student also gets.
         library_fits: what "by hand" rules out, as {"module:function": response argument}.
         exam: the self-check looks at format only, and feedback waits for the instructor.
@@ -30,6 +37,7 @@ class Assignment:
         self.library_fits = dict(library_fits or {})
         self.exam = exam
         self.questions: dict[str, Question] = {}
+        self.quantities = _copies(catalogue, set(leave_out))  # asked or not
         self.draw: Formula | None = None
         self.screens: list[Formula] = []
         self.illustrate: Body | None = None
@@ -41,6 +49,12 @@ class Assignment:
     @property
     def automatic(self) -> list[Question]:
         return [question for question in self.questions.values() if not question.written]
+
+    @property
+    def unasked(self) -> dict[str, Formula]:
+        """The formula of each quantity that is no question."""
+        known = self.quantities.values()
+        return {each.name: each.formulas[0] for each in known if each.name not in self.questions}
 
     def data(self, body: Body) -> Body:
         """Decorate the function that makes a Dataset from `rng`, `story_rng` or both.
@@ -61,6 +75,13 @@ class Assignment:
         self.illustrate = body
         return body
 
+    def quantity(self) -> Callable[[Body], Quantity]:
+        """Decorate the formula for something that is not asked for, such as the degrees of freedom.
+
+        It replaces the catalogue's quantity of the same name, for this assignment alone.
+        """
+        return lambda body: self._know(quantity()(body))
+
     def question(
         self,
         *,
@@ -70,26 +91,81 @@ class Assignment:
         by_hand: bool = False,
         allow_typed: bool = False,
         follow_through: float = 1.0,
+        stand_in: str | None = None,
     ) -> Callable[[Body], Question]:
         """Decorate the formula for a question. The function's name is the student's variable."""
 
         def add(body: Body) -> Question:
-            formula = Formula(body)
-            if not 0 <= follow_through <= 1:
-                raise AuthorError(f"{formula.place}: follow_through is a credit from 0 to 1.")
-            if by_hand and not self.library_fits:
-                raise AuthorError(
-                    f"{formula.place}: question {body.__name__} is by hand, so the Assignment "
-                    "needs library_fits to say which functions that rules out."
-                )
-            options: dict[str, Any] = {"by_hand": by_hand, "allow_typed": allow_typed}
-            options |= {"tolerance": tolerance, "follow_through": follow_through}
-            return self._add(Question(body.__name__, points, kind, [formula], **options))
+            self._know(quantity(kind=kind, tolerance=tolerance, stand_in=stand_in)(body))
+            return self.ask(
+                body.__name__,
+                points=points,
+                by_hand=by_hand,
+                allow_typed=allow_typed,
+                follow_through=follow_through,
+            )
 
         return add
 
+    def ask(
+        self,
+        name: str,
+        *,
+        points: float,
+        tolerance: Tolerance | None = None,
+        by_hand: bool = False,
+        allow_typed: bool = False,
+        follow_through: float = 1.0,
+    ) -> Question:
+        """Make a question of a quantity. What is done to the question changes no other lesson."""
+        if name not in self.quantities:
+            raise AuthorError(
+                f"There is no quantity called {name!r} to ask for. The assignment knows: "
+                f"{', '.join(self.quantities) or 'none'}."
+            )
+        asked = self.quantities[name]
+        if not 0 <= follow_through <= 1:
+            raise AuthorError(f"{asked.formulas[0].place}: follow_through is a credit from 0 to 1.")
+        if by_hand and not self.library_fits:
+            raise AuthorError(
+                f"{asked.formulas[0].place}: question {name} is by hand, so the Assignment "
+                "needs library_fits to say which functions that rules out."
+            )
+        unasked = self.unasked
+        question = Question(
+            name=name,
+            formulas=[],
+            kind=asked.kind,
+            tolerance=tolerance or asked.tolerance,
+            stand_in=asked.stand_in,
+            slips=list(asked.slips),
+            points=points,
+            by_hand=by_hand,
+            allow_typed=allow_typed,
+            follow_through=follow_through,
+            known=dict(self.quantities),
+            unasked={other: unasked[other] for other in unasked if other != name},
+        )
+        self.quantities[name] = self._add(question)
+        for mistake in asked.mistakes:
+            question.add_mistake(mistake)
+        for formula in asked.formulas:
+            question.add_route(formula)
+        return question
+
     def written(self, name: str, *, points: float) -> Question:
-        return self._add(Question(name, points, Written(), []))
+        return self._add(Question(name=name, formulas=[], kind=Written(), points=points))
+
+    def _know(self, new: Quantity) -> Quantity:
+        name, place = new.name, new.formulas[0].place
+        if name in self.questions:
+            raise AuthorError(f"Question {name} is defined twice.")
+        if name in RESERVED_NAMES:
+            raise AuthorError(f"{place}: a question or quantity cannot be called {name!r}.")
+        if name in self.quantities and (user := self.quantities[name].used_by):
+            raise AuthorError(f"{place}: put {name} above question {user}, which uses it.")
+        self.quantities[name] = new
+        return new
 
     def _add(self, question: Question) -> Question:
         name = question.name
@@ -101,3 +177,18 @@ class Assignment:
             raise AuthorError(f"Question {name} has negative points.")
         self.questions[name] = question
         return question
+
+
+def _copies(catalogue: Sequence[ModuleType], leave_out: set[str]) -> dict[str, Quantity]:
+    shared = [q for module in catalogue for q in vars(module).values() if type(q) is Quantity]
+    if unknown := leave_out - {mistake.name for q in shared for mistake in q.mistakes}:
+        raise AuthorError(f"The catalogue has no mistake called {min(unknown)} to leave out.")
+    return {
+        q.name: replace(
+            q,
+            formulas=list(q.formulas),
+            mistakes=[mistake for mistake in q.mistakes if mistake.name not in leave_out],
+            slips=[slip for slip in q.slips if slip.name not in leave_out],
+        )
+        for q in shared
+    }

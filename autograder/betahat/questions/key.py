@@ -1,6 +1,7 @@
 """The right values for one data set."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,11 @@ import numpy as np
 from betahat.errors import AuthorError
 from betahat.questions.assignment import Assignment
 from betahat.questions.dataset import Dataset
-from betahat.questions.question import Formula, Mistake, Question
+from betahat.questions.formula import Formula, Quantities
+from betahat.questions.quantity import Mistake
+from betahat.questions.question import Question
+
+ALGEBRAICALLY_EQUAL = 1e-6  # as a fraction of the tolerance
 
 
 class Key:
@@ -22,32 +27,57 @@ class Key:
     ) -> None:
         """With `partial`, questions that need a value which the data set lacks are left out.
 
-        `changed` replaces some of the data set's inputs with a student's own.
+        `changed` replaces some inputs or quantities, and what follows is worked out from those.
         """
         self.assignment = assignment
         self.dataset = dataset
-        self.inputs = dataset.inputs() | dict(changed or {})
+        changed = dict(changed or {})
+        self._unasked = assignment.unasked
+        self._values = Quantities(dataset.inputs() | changed, self._unasked)
+        # The data and the answers so far. A quantity that is not asked waits until it is needed.
+        self.inputs = dict(self._values)
         self.right: dict[str, Any] = {}
         for question in assignment.automatic:
-            formula = question.formulas[0]
+            name, formula = question.name, question.formulas[0]
             if partial and not self.inputs.keys() >= set(formula.parameters):
                 continue
-            right = self.expected(question, formula)
-            if right is None:
-                raise AuthorError(f"{formula.place}: question {question.name} returned None.")
-            self.right[question.name] = right
-            self.inputs[question.name] = question.kind.as_input(right)
+            self._unasked |= question.unasked  # some of which are asked for further down
+            if name in changed:
+                right = question.kind.expect(changed[name])
+            elif (right := self.expected(question, formula)) is None:
+                raise AuthorError(f"{formula.place}: question {name} returned None.")
+            self.right[name] = right
+            self.inputs[name] = self._values[name] = question.kind.as_input(right)
+
+    @cached_property
+    def quantities(self) -> dict[str, Any]:
+        """The data and every quantity that follows from it, asked or not, but no secret value."""
+        secret = self.dataset.truth.keys() - self.dataset.given.keys() - {"data", "x", "y", "n"}
+        found = {name: self.inputs[name] for name in self.inputs if name not in secret}
+        unasked = self.assignment.unasked
+        for name in unasked:
+            formula = unasked[name].through(unasked)
+            # A catalogue may hold quantities that need what this data set does not give.
+            if name not in found and self.inputs.keys() >= set(formula.parameters):
+                found[name] = self.evaluate(formula, f"quantity {name}")
+        return found
+
+    def result(self, question: Question) -> Any:
+        """What the question's formula returns, such as the function itself."""
+        return self.evaluate(question.formulas[0], f"question {question.name}")
 
     def evaluate(self, formula: Formula, what: str) -> Any:
         """A formula's result on the right values. Any failure here is the author's."""
-        if unknown := [name for name in formula.parameters if name not in self.inputs]:
-            raise AuthorError(
-                f"{formula.place}: {what} asks for {unknown[0]!r}, which is neither an earlier "
-                f"question nor in the data set. It can have: {', '.join(self.inputs)}."
-            )
+        for name in formula.parameters:
+            if name not in self.inputs and name not in self._unasked:
+                raise AuthorError(
+                    f"{formula.place}: {what} asks for {name!r}, which is neither an earlier "
+                    "question, a quantity nor in the data set. It can have: "
+                    f"{', '.join([*self.inputs, *self.assignment.unasked])}."
+                )
         try:
             with np.errstate(all="ignore"):
-                return formula.body(*(self.inputs[name] for name in formula.parameters))
+                return formula.call(self._values)
         except Exception as error:
             raise _failure(formula, what, error) from error
 
@@ -60,13 +90,21 @@ class Key:
             raise _failure(formula, f"the result of {what}", error) from error
 
     def mistaken(self, question: Question) -> list[tuple[Mistake, Any]]:
-        """What each named mistake gives, made on otherwise right work."""
-        return [
-            (mistake, value)
-            for mistake in question.mistakes
-            for formula in mistake.formulas
-            if (value := self.expected(question, formula)) is not None
-        ]
+        """What each named mistake gives, made on otherwise right work.
+
+        A slip from another quantity is left out where it makes no difference to this answer.
+        """
+        kind, right, found = question.kind, self.right[question.name], []
+        for mistake in question.mistakes:
+            inherited = mistake.spoils not in (None, question.name)
+            slack = ALGEBRAICALLY_EQUAL if mistake.screened else 1
+            for formula in mistake.formulas:
+                value = self.expected(question, formula)
+                if value is not None and not (
+                    inherited and kind.resembles(value, right, question.tolerance, slack)
+                ):
+                    found.append((mistake, value))
+        return found
 
     def require_routes_agree(self) -> None:
         """Or students who do the same thing in two ways would get two different marks."""

@@ -1,62 +1,26 @@
-"""A question: the ways to get it right and the known ways to get it wrong."""
+"""A question: a quantity that students are asked for, with its points and its terms."""
 
-import inspect
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
-from betahat.answers.kinds import Kind, Written
-from betahat.answers.tolerance import Tolerance
+from betahat.answers.kinds import Written
 from betahat.errors import AuthorError
+from betahat.questions.formula import Body, Formula, SpoiledFormula
+from betahat.questions.quantity import Mistake, Quantity
 
-Body = Callable[..., Any]
-
-
-class Formula:
-    """A function whose parameters name the data and earlier questions."""
-
-    def __init__(self, body: Body) -> None:
-        self.body = body
-        self.parameters = tuple(inspect.signature(body).parameters)
-
-    @property
-    def place(self) -> str:
-        code = self.body.__code__
-        return f"{Path(code.co_filename).name}, line {code.co_firstlineno}"
+__all__ = ["Body", "Formula", "Mistake", "Question"]
 
 
-@dataclass
-class Mistake:
-    name: str
-    hint: str
-    credit: float
-    formulas: list[Formula]
-    same_slip_as: "Mistake | None" = None
-
-    @property
-    def origin(self) -> "Mistake":
-        """Mistakes with one origin are one slip, whichever of them a student makes first."""
-        return self.same_slip_as.origin if self.same_slip_as else self
-
-    def route(self, body: Body) -> Body:
-        """Decorate another way of making the same mistake."""
-        self.formulas.append(Formula(body))
-        return body
-
-
-@dataclass
-class Question:
-    name: str
+@dataclass(kw_only=True)
+class Question(Quantity):
     points: float
-    kind: Kind
-    formulas: list[Formula]  # the first gives the right value; a written question has none
-    tolerance: Tolerance = field(default_factory=Tolerance)
     by_hand: bool = False
     allow_typed: bool = False
     follow_through: float = 1.0
-    mistakes: list[Mistake] = field(default_factory=list)
     void: bool = False
+    # What the assignment knew when this was asked, and which of that it had not asked for yet.
+    known: Mapping[str, Quantity] = field(default_factory=dict, repr=False)
+    unasked: Mapping[str, Formula] = field(default_factory=dict, repr=False)
 
     @property
     def written(self) -> bool:
@@ -80,32 +44,51 @@ class Question:
         return 0.0 if self.void else float(self.points)
 
     def route(self, body: Body) -> Body:
-        """Decorate another right method. It differs from the first only after an earlier slip."""
-        self.formulas.append(Formula(body))
+        """Decorate another right method. It differs from the first only after a slip."""
+        self.add_route(Formula(body))
         return body
 
-    def mistake(
-        self, *, credit: float = 0.0, same_slip_as: Mistake | None = None
-    ) -> Callable[[Body], Mistake]:
-        """Decorate a wrong method. Its docstring is the hint; it may return None for "not here".
+    def add_route(self, written: Formula) -> None:
+        """Add a right method, and what each slip in a quantity that it uses makes of it."""
+        route = written.through(self.unasked)
+        self.formulas.append(route)
+        for quantity in self.known.values():
+            if quantity.name != self.name and route.uses(quantity.name):
+                for slip in quantity.slips:
+                    self._inherited(slip, quantity).formulas += [
+                        SpoiledFormula(route, quantity.name, wrong.through(self.unasked))
+                        for wrong in slip.formulas
+                    ]
+                quantity.used_by = quantity.used_by or self.name
 
-        A parameter named after this question receives the right answer.
-        """
+    def add_mistake(self, stated: Mistake) -> Mistake:
+        """Add this question's own copy of a mistake that other assignments may share."""
+        name = stated.names.get(self.name, stated.name)
+        return self._keep(replace(stated, name=name, copy_of=stated))
 
-        def add(body: Body) -> Mistake:
-            formula = Formula(body)
-            where = f"{formula.place}: mistake {body.__name__} of question {self.name}"
-            if not body.__doc__:
-                raise AuthorError(f"{where} needs a docstring, which is the student's hint.")
-            if not 0 <= credit < 1:
-                raise AuthorError(f"{where} needs a credit from 0 up to, but not including, 1.")
-            if any(known.name == body.__name__ for known in self.mistakes):
-                raise AuthorError(f"{where} is defined twice.")
-            hint = " ".join(body.__doc__.split())
-            self.mistakes.append(Mistake(body.__name__, hint, credit, [formula], same_slip_as))
-            return self.mistakes[-1]
+    def _keep(self, mistake: Mistake) -> Mistake:
+        mistake.unasked = self.unasked
+        mistake.formulas = [formula.through(self.unasked) for formula in mistake.formulas]
+        return super()._keep(mistake)
 
-        return add
+    def _inherited(self, slip: Mistake, spoiled: Quantity) -> Mistake:
+        name = slip.names.get(self.name, slip.name)
+        for mistake in self.mistakes:
+            if mistake.copy_of is slip:
+                return mistake
+            if mistake.name == name:
+                raise AuthorError(
+                    f"{slip.formulas[0].place}: slip {name} reaches question {self.name}, which "
+                    "has a mistake of that name already."
+                )
+        # It must show where it is first met. Further on it may fade, as n − 1 does in a margin.
+        first = spoiled.used_by in (None, self.name) and not isinstance(spoiled, Question)
+        screened = first or self.name in slip.names
+        return self._keep(
+            replace(
+                slip, name=name, formulas=[], same_slip_as=slip, copy_of=slip, screened=screened
+            )
+        )
 
     def terms(self) -> str:
         """The line that release adds to the prompt."""

@@ -3,24 +3,23 @@
 import itertools
 from typing import Any
 
-from betahat.questions.key import Key
+from betahat.questions.key import ALGEBRAICALLY_EQUAL, Key
 from betahat.questions.question import Question
 
 MARGIN = 4.0  # tolerances between any two values that must be told apart
-ALGEBRAICALLY_EQUAL = 1e-6
 
 
 def objection(key: Key) -> str | None:
     """Why this data set should be drawn again, or None."""
     for screen in key.assignment.screens:
-        if not key.evaluate(screen, f"screen {screen.body.__name__}"):
-            return f"{screen.place}: screen {screen.body.__name__} is not met"
+        if not key.evaluate(screen, f"screen {screen.function.__name__}"):
+            return f"{screen.place}: screen {screen.function.__name__} is not met"
     for question in key.assignment.automatic:
         right = key.right[question.name]
         where = f"{question.formulas[0].place}: in question {question.name},"
         if not question.kind.resembles(right, right, question.tolerance):
             return f"{where} the right value is not finite"
-        mistaken = key.mistaken(question)
+        mistaken = [pair for pair in key.mistaken(question) if pair[0].screened]
         for mistake, value in mistaken:
             if near(question, value, right):
                 return f"{where} mistake {mistake.name} is too close to the right answer"

@@ -52,7 +52,7 @@ def _draws(
     for _ in range(MAX_DRAWS):
         streams = {"rng": rng, "story_rng": stream(course_key, *labels, "story")}
         try:
-            dataset = draw.body(*(streams[name] for name in draw.parameters))
+            dataset = draw.function(*(streams[name] for name in draw.parameters))
             dataset.inputs()
         except BetahatError:
             raise
