@@ -1,5 +1,6 @@
 """One worksheet.py for the whole class."""
 
+import ast
 import base64
 import os
 import re
@@ -11,9 +12,16 @@ import pytest
 from betahat.errors import BetahatError
 from betahat.selfcheck import worksheet_file
 from betahat.selfcheck.class_file import class_worksheet_file
+from betahat.selfcheck.student.login import _decrypted
 from tests.selfcheck.handouts import NO_CELLS, key_for, run_in_kernel, text_of, verdicts
 
-ALIASES = {"s-one": ["Zoë@Example.edu", "00417", "twin", ""], "s-two": ["twin", "S-ONE"]}
+ALIASES = {
+    "s-one": ["Zoë@Example.edu", "00417", "a.twin", "", "kim@a.edu"],
+    "s-two": ["a.twin", "S-ONE", "kim@b.edu"],
+    "lee@example.edu": ["s-two@example.edu"],
+    "1002": ["rroe", "1002@example.edu"],
+    "1003": [],
+}
 HANDOUTS = {
     student: {
         "data.csv": f"{student},é\r\n".encode(),
@@ -45,10 +53,37 @@ def open_as(tmp_path):
     return open_as
 
 
-@pytest.mark.parametrize("typed", ["s-one", "  S-One ", "ZOË@example.edu", "00 417"])
+@pytest.mark.parametrize("typed", ["s-one", "  S-One ", "ZOË@example.edu", "zoë", "kim@a.edu"])
 def test_any_of_a_students_names_opens_their_files(open_as, tmp_path, typed):
     assert "opened s-one" in open_as(f"{typed}\n").stdout
     assert (tmp_path / "data.csv").read_bytes() == HANDOUTS["s-one"]["data.csv"]
+
+
+@pytest.mark.parametrize(
+    ("typed", "student"),
+    [("lee", "lee@example.edu"), ("s-two", "s-two"), ("rroe", "1002"), ("1003", "1003")],
+)
+def test_whose_files_a_name_opens(open_as, typed, student):
+    assert f"opened {student}" in open_as(f"{typed}\n").stdout
+
+
+def test_a_name_gives_away_no_other(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("JUPYTERHUB_USER", "rroe")
+    file, names = class_file({"1002": {"worksheet.py": b""}}), {}
+    exec(file, names)
+    salt = ast.literal_eval(re.search(r"open_own_worksheet\((.*), _ENTRIES", file.decode())[1])
+    assert _decrypted("rroe", salt, names["_ENTRIES"]) == {
+        "common": 0,
+        "files": {"worksheet.py": ""},
+    }
+    assert "1002" not in capsys.readouterr().out
+    assert (tmp_path / "my_id.txt").read_text() == "rroe"
+
+
+@pytest.mark.parametrize(("typed", "advice"), [("kim", "full e-mail"), ("no@a.edu", "the login")])
+def test_the_advice_fits_what_was_typed(open_as, typed, advice):
+    assert advice in open_as(f"{typed}\n").stderr
 
 
 def test_it_asks_only_once(open_as):
@@ -62,8 +97,8 @@ def test_a_known_hub_user_is_not_asked_and_outranks_a_remembered_id(open_as, tmp
     assert (tmp_path / "data.csv").read_bytes() == HANDOUTS["s-one"]["data.csv"]
 
 
-@pytest.mark.parametrize("typed", ["s-three", "twin", ""])
-def test_an_unknown_or_shared_name_opens_nothing(open_as, tmp_path, typed):
+@pytest.mark.parametrize("typed", ["s-three", "a.twin", "", "kim", "1002", "00417"])
+def test_an_unknown_or_shared_name_or_a_number_opens_nothing(open_as, tmp_path, typed):
     assert f'no data for "{typed}"' in open_as(f"{typed}\n").stderr
     assert not list(tmp_path.glob("*.csv")) + list(tmp_path.glob("*.txt"))
 
@@ -77,7 +112,7 @@ def test_the_file_shows_no_name_order_or_secret():
     assert file == class_file(dict(reversed(HANDOUTS.items())))
     sealed = [base64.b64decode(text) for text in re.findall(rb'^"\w{20}": "(.*)"', file, re.M)]
     assert sealed
-    for word in (b"s-one", b"s-two", b"example.edu", b"twin", b"course's secret"):
+    for word in (b"s-one", b"s-two", b"example.edu", b"a.twin", b"course's secret"):
         assert word not in b"".join([file, *sealed]).lower()
 
 
@@ -93,7 +128,7 @@ def test_it_carries_on_as_the_students_own_worksheet(tmp_path, monkeypatch):
         for student, key in keys.items()
     }
     file = class_file(handouts, {})
-    assert file.count(b"class Tolerance") == 1
+    assert file.count(b"_ZIP = ") == file.count(b"_SHEET = ") == 1
     (tmp_path / "worksheet.py").write_bytes(file)
     monkeypatch.setenv("JUPYTERHUB_USER", "s02")
     setup = "import pandas as pd\nfrom worksheet import check, given, show_story\nshow_story()"

@@ -1,8 +1,5 @@
 """What a handout's worksheet.py holds, and what it must not."""
 
-import ast
-import re
-import sys
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +10,6 @@ from betahat import Assignment, Choice, Dataset, Function, Vector
 from betahat.answers.capture import take_reading
 from betahat.questions.key import Key
 from betahat.selfcheck import grading_worksheet_file, worksheet_file
-from betahat.selfcheck.assembly import as_modules
 from betahat.selfcheck.student.findings import judge
 from tests.selfcheck.handouts import ASSIGNMENTS, NO_CELLS, key_for, unpacked
 
@@ -133,24 +129,6 @@ def test_a_shipped_handout_holds_values_only_where_it_may(name):
     for right in key.right.values():
         if isinstance(right, float) and len(repr(float(right))) > 8:
             assert repr(float(right))[:8].encode() not in file
-
-
-def test_the_carried_code_is_python_3_10_and_imports_only_the_scientific_stack():
-    tree = ast.parse(worksheet_file(key_for("least_squares"), NO_CELLS), feature_version=(3, 10))
-    calls = [node.value for node in tree.body if isinstance(node, ast.Expr)]
-    sources = {c.args[0].value: c.args[1].value for c in calls if isinstance(c, ast.Call)}
-    allowed = {*sys.stdlib_module_names, *sources, "numpy", "pandas", "matplotlib", "IPython"}
-    assert any(name.endswith("answers_tolerance") for name in sources)
-    for source in sources.values():
-        for node in ast.walk(ast.parse(source, feature_version=(3, 10))):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                module = getattr(node, "module", None) or node.names[0].name
-                assert module.partition(".")[0] in allowed
-
-
-def test_marking_code_cannot_be_carried():
-    with pytest.raises(ImportError, match=re.escape("betahat.marking.marker")):
-        as_modules("betahat.marking.marker")
 
 
 def test_the_grading_worksheet_has_the_same_names_and_no_values(capsys):

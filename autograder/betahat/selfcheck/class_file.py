@@ -1,7 +1,6 @@
 """One worksheet.py for a whole class, from which each student can open only their own files."""
 
 import base64
-import hashlib
 import hmac
 import json
 import zlib
@@ -10,18 +9,15 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from betahat.errors import BetahatError
-from betahat.selfcheck.assembly import as_modules, standalone
+from betahat.selfcheck.bundle import header
 from betahat.selfcheck.files import OWN_PART
-from betahat.selfcheck.student import unsealing
-from betahat.selfcheck.student.unsealing import door_for, folded, label_of, masked
+from betahat.selfcheck.student.login import key_from_name, label_of, normalized, xor_cipher
 
-_ENDING = """
-from {module} import open_own_worksheet
-
+_ENDING = """\
 _COMMON = {common!r}
 _ENTRIES = {entries}
 
-exec(open_own_worksheet({salt!r}, _ENTRIES, _COMMON))
+exec(_import("login").open_own_worksheet({salt!r}, _ENTRIES, _COMMON))
 """
 
 
@@ -33,53 +29,57 @@ def class_worksheet_file(
 ) -> bytes:
     """`handouts` holds each student's worksheet.py and data; `aliases` their other names.
 
-    Each student's files are sealed once, under a key of their own. Each of their names seals
-    a copy of that key under a slow hash of the name.
+    Each student's files are encrypted once, under a key of their own. Each of their names
+    encrypts a copy of that key. No name is stored, so one name never gives away another.
     """
     owners = _owners(list(handouts), aliases)
     # The caller's salt may be a secret, and this one is printed in the file.
     public_salt = hmac.digest(salt, b"class file", "sha256")
-    common = sorted({_split(files)[0] for files in handouts.values()})
+    parts = {student: _split(files["worksheet.py"]) for student, files in handouts.items()}
+    common = sorted({shared for shared, _ in parts.values()})
     keys, entries = {}, {}
-    for student, files in handouts.items():
-        shared, own = _split(files)
-        texts = {name: content.decode("latin-1") for name, content in {**files, **own}.items()}
-        box = json.dumps({"student": student, "common": common.index(shared), "files": texts})
+    for student, (shared, own) in parts.items():
+        files = {**handouts[student], "worksheet.py": own}
+        texts = {name: content.decode("latin-1") for name, content in files.items()}
+        entry = json.dumps({"common": common.index(shared), "files": texts}).encode()
         # The key follows the content, so a second release never reuses one on other data.
-        key = keys[student] = hashlib.sha256(salt + box.encode()).digest()
-        entries[label_of(key)] = masked(zlib.compress(box.encode()), key)
+        key = keys[student] = hmac.digest(salt, student.encode() + b"\0" + entry, "sha256")
+        entries[label_of(key)] = xor_cipher(zlib.compress(entry), key)
     with ThreadPoolExecutor() as pool:  # the slow hash releases the interpreter lock
-        doors = pool.map(lambda name: door_for(name, public_salt), owners)
-        for student, (label, secret) in zip(owners.values(), doors, strict=True):
-            entries[label] = masked(keys[student], secret)
+        name_keys = pool.map(lambda name: key_from_name(name, public_salt), owners)
+        for student, name_key in zip(owners.values(), name_keys, strict=True):
+            entries[label_of(name_key)] = xor_cipher(keys[student], name_key)
     shuffled = {label: base64.b64encode(entries[label]).decode() for label in sorted(entries)}
-    ending = _ENDING.format(
-        module=standalone(unsealing.__name__),
-        common=common,
-        entries=json.dumps(shuffled, indent=0),
-        salt=public_salt,
-    )
-    return (as_modules(unsealing.__name__) + ending).encode()
+    ending = _ENDING.format(common=common, entries=json.dumps(shuffled, indent=0), salt=public_salt)
+    return (header() + ending).encode()
 
 
-def _split(files: Mapping[str, bytes]) -> tuple[str, dict[str, bytes]]:
-    """The part of a worksheet that the class shares, and the part to be sealed."""
-    shared, _, own = files["worksheet.py"].rpartition(OWN_PART)
-    return shared.decode(), {"worksheet.py": own}
+def _split(worksheet: bytes) -> tuple[str, bytes]:
+    """What follows the header: the part that the class shares, and the part to be encrypted."""
+    shared, _, own = worksheet.removeprefix(header().encode()).rpartition(OWN_PART)
+    return shared.decode(), own
 
 
 def _owners(students: list[str], aliases: Mapping[str, Sequence[str]]) -> dict[str, str]:
-    """Whose each name is. An id outranks an alias, and an alias that two share opens nothing."""
+    """Whose files each name opens.
+
+    An id outranks an alias, and an alias outranks the part of an address before its `@`. A name
+    that two share at one rank opens nothing. Anyone can count through numbers, so a number opens
+    the files only of a student who has no other name.
+    """
     ids: dict[str, str] = {}
-    claims = defaultdict(set)
+    whole: dict[str, set[str]] = defaultdict(set)
+    before_at: dict[str, set[str]] = defaultdict(set)
     for student in students:
-        if (other := ids.setdefault(folded(student), student)) != student:
+        if (other := ids.setdefault(normalized(student), student)) != student:
             raise BetahatError(
                 f"The ids {other!r} and {student!r} differ only in letter case or spacing, so one "
                 "file for the class cannot tell them apart. Change one of them in the roster."
             )
-        for alias in aliases.get(student, ()):
-            claims[folded(alias)].add(student)
-    return {
-        name: owners.pop() for name, owners in claims.items() if name and len(owners) == 1
-    } | ids
+        for name in map(normalized, [student, *aliases.get(student, ())]):
+            whole[name].add(student)
+            before_at[name.partition("@")[0]].add(student)
+    claims = before_at | whole | {name: {student} for name, student in ids.items()}
+    owners = {name: min(those) for name, those in claims.items() if name and len(those) == 1}
+    named = {student for name, student in owners.items() if not name.isdigit()}
+    return {name: s for name, s in owners.items() if not (name.isdigit() and s in named)}

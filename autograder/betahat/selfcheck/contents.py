@@ -2,13 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from betahat.marking.sheet import WRONG
-from betahat.marking.workings import Workings
 from betahat.questions.assignment import Assignment
 from betahat.questions.key import Key
 from betahat.questions.question import Formula, Question
@@ -16,6 +13,7 @@ from betahat.selfcheck.student.findings import UNROUNDED
 from betahat.selfcheck.student.packing import can_pack
 from betahat.selfcheck.student.sheet import Item, Scope, Sheet, Slip, Values, fingerprint
 
+WRONG = "This is not the right answer for your data. Go through the steps in the question again."
 _DATA = frozenset({"data", "x", "y"})
 
 
@@ -94,11 +92,7 @@ def _values(key: Key, question: Question, secret: set[str]) -> Values:
     routes = [formula for formula in question.formulas if secret.isdisjoint(formula.parameters)]
     ends = (key.expected(question, route) for route in routes[1:])
     also_right = _unlike(question, [right], ends, slack=UNROUNDED)
-    numbers = {name for name, value in key.right.items() if isinstance(value, float)}
-    roundable = replace(question, formulas=[r for r in routes if numbers & set(r.parameters)])
-    drifted = (candidate.value for candidate in Workings(key).rounded(roundable))
-    rounded = _unlike(question, [right, *also_right], drifted, slack=1)
-    return Values(right, also_right, rounded, mistaken, misshapen)
+    return Values(right, also_right, [], mistaken, misshapen)
 
 
 def _unlike(question: Question, known: list[Any], values: Iterable[Any], slack: float) -> list[Any]:

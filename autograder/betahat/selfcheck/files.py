@@ -6,18 +6,15 @@ from typing import Any
 
 from betahat.questions.dataset import Dataset
 from betahat.questions.key import Key
-from betahat.selfcheck.assembly import as_modules, standalone
+from betahat.selfcheck.bundle import header
 from betahat.selfcheck.contents import held_values, sheet_for
 from betahat.selfcheck.student.packing import pack
 
 # What stands above this line is the same for a whole class.
 OWN_PART = b"# Your own part.\n"
 
-_ENTRY = "betahat.selfcheck.student.checker"
 _ENDING = """\
-from {entry} import Worksheet
-
-_worksheet = Worksheet(_SHEET, _OWN)
+_worksheet = _import("checker").Worksheet(_SHEET, _OWN)
 check, given, show_story = _worksheet.check, _worksheet.given, _worksheet.show_story
 """
 _WHILE_GRADING = """\
@@ -43,8 +40,8 @@ def worksheet_file(key: Key, notebook: Mapping[str, Any]) -> bytes:
         "given": json.dumps(dict(key.dataset.given)),
         "values": held_values(key, sheet),
     }
-    common = f'{as_modules(_ENTRY)}\n_SHEET = "{pack(sheet)}"\n\n'
-    ending = f'_OWN = "{pack(own)}"\n\n{_ENDING.format(entry=standalone(_ENTRY))}'
+    common = f'{header()}_SHEET = "{pack(sheet)}"\n\n'
+    ending = f'_OWN = "{pack(own)}"\n\n{_ENDING}'
     return common.encode() + OWN_PART + ending.encode()
 
 
