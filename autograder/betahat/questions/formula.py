@@ -29,9 +29,12 @@ class Formula:
         code = self.function.__code__
         return f"{Path(code.co_filename).name}, line {code.co_firstlineno}"
 
-    def body(self, *arguments: Any) -> Any:
-        """The result, from one value for each of `parameters`."""
-        return self.on(dict(zip(self.parameters, arguments, strict=True)))
+    @property
+    def body(self) -> Body:
+        """The whole calculation, as a function of one value for each of `parameters`."""
+        if type(self) is Formula and not self.ingredients:
+            return self.function
+        return lambda *arguments: self.on(dict(zip(self.parameters, arguments, strict=True)))
 
     def on(self, values: Mapping[str, Any]) -> Any:
         """The result, from `values` for its parameters and for any ingredients to be fixed."""
