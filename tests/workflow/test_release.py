@@ -10,9 +10,9 @@ from nbclient import NotebookClient
 from betahat.course.course import Course
 from betahat.course.lesson import Lesson
 from betahat.errors import AuthorError, BetahatError
+from betahat.files.reading import read_folder
 from betahat.files.writing import digest
 from betahat.lms.people import Person
-from betahat.notebooks.folder import read_folder
 from betahat.workflow.release import redraw, release
 from tests.classroom import STUDENTS, A, cell_of
 from tests.shipped_release import RELEASE, released_files

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import secrets
+import shutil
 import zipfile
 from collections.abc import Mapping
 from io import BytesIO
@@ -28,6 +29,23 @@ def write_file(path: Path, content: bytes, *, durable: bool = False) -> None:
 def write_files(folder: Path, files: Mapping[str, bytes], *, durable: bool = False) -> None:
     for name, content in files.items():
         write_file(folder / name, content, durable=durable)
+
+
+def replace_folder(folder: Path, files: Mapping[str, bytes], *, durable: bool = False) -> None:
+    """Afterwards the folder holds these files and no others. It is never partly written."""
+    token = secrets.token_hex(8)
+    unfinished, old = (folder.with_name(f".{token}.{end}") for end in ("part", "old"))
+    try:
+        unfinished.mkdir(parents=True)
+        write_files(unfinished, files, durable=durable)
+        if folder.exists():
+            folder.rename(old)
+        unfinished.rename(folder)
+    finally:
+        if old.exists() and not folder.exists():
+            old.rename(folder)
+        for leftover in (unfinished, old):
+            shutil.rmtree(leftover, ignore_errors=True)
 
 
 def zipped(files: Mapping[str, bytes], *, folder: str = "") -> bytes:

@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from betahat.lms.people import CANVAS, LOGIN, NUMBER, PARTICIPANT, Person
-from betahat.lms.rows import Row, fold
-from betahat.lms.tables import Spreadsheet, read_table
+from betahat.lms.tables import Row, Spreadsheet, fold, read_table
 
 Format = Literal["plain", "canvas", "moodle", "moodle_worksheet", "blackboard", "brightspace"]
 

@@ -8,8 +8,7 @@ import pandas as pd
 
 from betahat.errors import BetahatError
 from betahat.lms.numbers import DECIMAL_MARKS, decimal_mark, parse_number
-from betahat.lms.rows import fold
-from betahat.lms.tables import Spreadsheet, read_table
+from betahat.lms.tables import Spreadsheet, fold, read_table
 
 
 def read_data(path: Path, columns: Sequence[str]) -> pd.DataFrame:

@@ -2,14 +2,14 @@
 
 import json
 import re
-import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from betahat.errors import BetahatError
+from betahat.files.writing import write_file, zipped
 from betahat.lms.people import PARTICIPANT, Person
 from betahat.lms.sheets import read_template, rows_by_student
-from betahat.lms.tables import write_table
+from betahat.lms.tables import write_table, write_workbook
 from betahat.results import StudentResult
 
 JSON_VERSION = 1
@@ -17,6 +17,7 @@ _COLUMNS = [
     *("id", "name", "email", "status", "score", "max_score", "late_penalty", "seconds_late"),
     *("submitted_at", "awaiting_manual", "notes", "flags"),
 ]
+_NUMERIC = ("score", "max_score", "late_penalty", "seconds_late")
 
 
 def student_json(result: StudentResult) -> object:
@@ -32,6 +33,17 @@ def to_json(assignment: str, results: Sequence[StudentResult]) -> str:
 
 
 def to_csv(results: Sequence[StudentResult]) -> str:
+    return write_table(_rows(results))
+
+
+def to_xlsx(results: Sequence[StudentResult]) -> bytes:
+    """The CSV's table as a workbook, in which scores are numbers and all else is text."""
+    rows = _rows(results)
+    numeric = [i for i, title in enumerate(rows[0]) if i >= len(_COLUMNS) or title in _NUMERIC]
+    return write_workbook(rows, numeric)
+
+
+def _rows(results: Sequence[StudentResult]) -> list[list[str]]:
     """One row a student. Where there is no score the cell is blank, never 0."""
     questions = list(dict.fromkeys(q.name for result in results for q in result.questions))
     rows = [_COLUMNS + [f"question_{name}" if name in _COLUMNS else name for name in questions]]
@@ -52,7 +64,7 @@ def to_csv(results: Sequence[StudentResult]) -> str:
                 *(_number(scores.get(name)) for name in questions),
             ]
         )
-    return write_table(rows)
+    return rows
 
 
 def feedback_archive(
@@ -70,18 +82,11 @@ def feedback_archive(
         rows, left_out = rows_by_student(sheet, people, list(pages))
         listed = {entry.row.line: entry.person for entry in sheet.entries()}
         folders = {id: _moodle_folder(listed[row.line]) for id, row in rows.items()}
-    partial = out.with_name(f".{out.name}.partial")
     try:
-        with zipfile.ZipFile(
-            partial, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False
-        ) as archive:
-            for id, folder in folders.items():
-                archive.write(pages[id], f"{folder}/{pages[id].name}")
-        partial.replace(out)
+        files = {f"{name}/{pages[id].name}": pages[id].read_bytes() for id, name in folders.items()}
+        write_file(out, zipped(files))
     except OSError as error:
         raise BetahatError(f"Cannot write {out}: {error}.") from error
-    finally:
-        partial.unlink(missing_ok=True)
     return left_out
 
 

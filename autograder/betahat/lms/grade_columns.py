@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from betahat.errors import BetahatError
 from betahat.lms.class_lists import ClassList, is_points_row, moodle_grade_column
 from betahat.lms.numbers import decimal_mark, parse_number
-from betahat.lms.rows import Row, fold
+from betahat.lms.tables import Row, fold
 
 _TITLES = {
     "canvas": r"(?P<name>.+?) *\(\d+\)",

@@ -1,19 +1,111 @@
-"""Decide whose each file in a download is."""
+"""Decides whose each file in a download is, from the name that the LMS or a person gave it."""
 
 import re
 import tempfile
 from collections import defaultdict
 from contextlib import ExitStack
+from copy import copy as shallow_copy
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 
 from betahat.errors import BetahatError
-from betahat.lms import members as limits
-from betahat.lms.download_names import Label, read_label
+from betahat.files.reading import (
+    MAX_NESTING,
+    MAX_PATH_BYTES,
+    Allowance,
+    Member,
+    open_zip,
+    zip_members,
+)
 from betahat.lms.matching import Match, Matcher
-from betahat.lms.members import Member, open_zip, within_limits, zip_members
-from betahat.lms.people import Person
+from betahat.lms.people import CANVAS, LOGIN, PARTICIPANT, Person
 
+# nbgrader would take timestamp.txt for the time of submission, which is not the student's to say.
+IGNORED = ("".join(f"[{letter}{letter.upper()}]" for letter in "timestamp.txt"),)
 _NOBODY = "its name matches nobody on the roster"
+_MOODLE = re.compile(r"(.*?)_(\d+)_assign(submission|feedback)_([a-z]+)(?:_(.*))?")
+_BLACKBOARD = re.compile(r"(.+?)_attempt_(\d{4}(?:-\d\d){5})(?:_(.+)|\.txt)")
+_BRIGHTSPACE = re.compile(
+    r"(\d+)-\d+ - (.+?) ?- ([A-Za-z]{3})[a-z]*\.? (\d\d?), (\d{4}) (\d\d?)[:_]?(\d\d) ?([AP])M"
+    r"(?: - (.+))?"
+)
+_CANVAS = re.compile(r"(.*?)([_-](?:LATE|late))?_(\d+)_(\d+)_(.+)")
+_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+
+
+@dataclass(frozen=True)
+class Label:
+    """What the name of a file or folder in an LMS's download says."""
+
+    lms: str
+    account: str  # the same for all of one person's files, and for nobody else's
+    readings: tuple[Person, ...]  # who it may be, the likeliest reading first
+    name: str  # what the student called the file; empty for a folder that the LMS made
+    local_time: datetime | None = None  # on the LMS's clock, whose zone the download omits
+    attachment: int = 0  # Canvas numbers files in the order they were uploaded
+    late: bool = False
+    not_work: str = ""
+
+
+def read_label(name: str, is_folder: bool) -> Label | None:
+    name = name[:MAX_PATH_BYTES]  # a longer one is refused anyway, and would slow the patterns
+    try:
+        return _moodle(name) or _blackboard(name) or _brightspace(name) or _canvas(name, is_folder)
+    except ValueError:  # digits that make no date
+        return None
+
+
+def _moodle(name: str) -> Label | None:
+    if not (parts := _MOODLE.fullmatch(name)):
+        return None
+    who, number, area, plugin, rest = parts.groups()
+    person = Person(id="", name=who, lms_ids={PARTICIPANT: number})
+    is_work = (area, plugin) == ("submission", "file")
+    not_work = "" if is_work else f"Moodle's {plugin} {area}, not an uploaded file"
+    return Label("moodle", f"moodle {number}", (person,), rest or "", not_work=not_work)
+
+
+def _blackboard(name: str) -> Label | None:
+    if not (parts := _BLACKBOARD.fullmatch(name)):
+        return None
+    # Both the assignment's title and the username may contain underscores.
+    words = parts[1].split("_")
+    logins = ["_".join(words[start:]) for start in range(1, len(words))] or words
+    return Label(
+        "blackboard",
+        f"blackboard {parts[1]}",
+        tuple(Person(id="", lms_ids={LOGIN: login}) for login in logins),
+        parts[3] or "blackboard_receipt.txt",  # it holds the student's comments
+        datetime.strptime(parts[2], "%Y-%m-%d-%H-%M-%S"),
+    )
+
+
+def _brightspace(name: str) -> Label | None:
+    if not (parts := _BRIGHTSPACE.fullmatch(name)):
+        return None
+    user, who, month, day, year, hour, minute, half, rest = parts.groups()
+    hour24 = int(hour) % 12 + 12 * (half == "P")
+    when = datetime(int(year), _MONTHS.index(month.lower()) + 1, int(day), hour24, int(minute))
+    readings = [Person(id="", name=who)]
+    login, _, full_name = who.partition(" ")
+    if " " in full_name and (login.islower() or re.search(r"\d", login)):
+        # Some sites put the username or the student number before the name.
+        readings.append(Person(id=login, name=full_name))
+    return Label("brightspace", f"brightspace {user}", tuple(readings), rest or "", when)
+
+
+def _canvas(name: str, is_folder: bool) -> Label | None:
+    if re.match(r"(LATE_)?anon_", name):
+        return Label(
+            "canvas", name, (), name, not_work="Canvas hides who sent it (anonymous grading)"
+        )
+    if is_folder or not (parts := _CANVAS.fullmatch(name)):
+        return None
+    who, late, user, attachment, rest = parts.groups()
+    person = Person(id="", name=who, lms_ids={CANVAS: user})
+    return Label(
+        "canvas", f"canvas {user}", (person,), rest, attachment=int(attachment), late=bool(late)
+    )
 
 
 @dataclass(frozen=True)
@@ -28,11 +120,10 @@ class Owners:
 
     matcher: Matcher
     stack: ExitStack  # keeps open the zips that hold several students' work
+    allowance: Allowance  # for the whole download
     files: dict[str, list[Owned]] = field(default_factory=lambda: defaultdict(list))
     unmatched: list[tuple[str, str]] = field(default_factory=list)
     _labelled: dict[str, list[Owned]] = field(default_factory=lambda: defaultdict(list))
-    _files_left: int = limits.MAX_ARCHIVE_FILES
-    _bytes_left: int = limits.MAX_ARCHIVE_BYTES
 
     def sort(self, members: list[Member]) -> None:
         self._sort_level(members, nesting=0)
@@ -76,18 +167,19 @@ class Owners:
                 self._leave(group, _NOBODY)
 
     def _sort_zip(self, member: Member, is_alone: bool, nesting: int) -> None:
-        if nesting > limits.MAX_NESTING:
-            raise BetahatError(f"is a zip nested more than {limits.MAX_NESTING} deep")
+        if nesting > MAX_NESTING:
+            raise BetahatError(f"is a zip nested more than {MAX_NESTING} deep")
         with ExitStack() as opened:
             copy = opened.enter_context(tempfile.TemporaryFile())
-            member.copy_to(copy)
-            contents = zip_members(opened.enter_context(open_zip(copy)), f"{member.shown}/")
-            listed = within_limits(contents, self._files_left, self._bytes_left)
+            copy.writelines(member.blocks())
+            archive = opened.enter_context(open_zip(copy, self.allowance))
+            # A stranger's zip is not read, so it must not use up the room of the class.
+            room = shallow_copy(self.allowance)
+            listed = zip_members(archive, room, IGNORED, f"{member.shown}/")
             if not (listed and (is_alone or self._holds_a_class(listed))):
                 raise BetahatError(_NOBODY)
             self.stack.enter_context(opened.pop_all())
-        self._files_left -= len(listed)
-        self._bytes_left -= sum(inner.size for inner in listed)
+        self.allowance = room
         self._sort_level(listed, nesting)
 
     def _holds_a_class(self, members: list[Member]) -> bool:

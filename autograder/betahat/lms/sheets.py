@@ -13,8 +13,7 @@ from betahat.lms.grade_columns import GradeColumn, beside_grade, find_column, pa
 from betahat.lms.matching import Matcher
 from betahat.lms.numbers import decimal_mark
 from betahat.lms.people import CANVAS, LOGIN, NUMBER, Person
-from betahat.lms.rows import Row, fold
-from betahat.lms.tables import as_text, write_table
+from betahat.lms.tables import Row, as_text, fold, write_table
 from betahat.results import StudentResult
 
 DOWNLOADS = {
@@ -51,7 +50,14 @@ def fill_sheet(
     column: str | None = None,
     title: str = "",
     include_unfinished: bool = False,
+    workbook: bool = False,
 ) -> Filled:
+    """`workbook` says that the user asked for an .xlsx file, which no LMS's import takes."""
+    if workbook:
+        raise BetahatError(
+            f"{format.title()} imports grades from a text file, not from a workbook. Name the "
+            "output .csv, or leave out --format to get the marks as a workbook."
+        )
     if format not in DOWNLOADS:
         raise BetahatError(f"{format!r} is not one of {', '.join(DOWNLOADS)}.")
     held = {r.id: why for r in results if (why := _not_final(r, include_unfinished))}

@@ -5,14 +5,14 @@ import io
 import re
 import warnings
 import zipfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any
 
 from betahat.errors import BetahatError
-from betahat.lms.rows import NUMERIC, HeaderTest, Row, filled, find_header, is_units
 
 MAX_FILE_BYTES = 50_000_000
 MAX_UNPACKED_BYTES = 200_000_000
@@ -24,9 +24,22 @@ TOP_ROWS = 60
 # Commas and spaces also occur inside numbers and names, so they lose a tie.
 SEPARATORS = "\t;|, "
 
-
+HeaderTest = Callable[[list[str]], bool]
+NUMERIC = re.compile(r"[-+−]?[\d.,]*\d[\d.,]*([eE][-+]?\d+)?")
+_UNIT = re.compile(r"-?|\(\D*\)|\[.*\]")
 _END = "\n\u2060"
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060"))
+
+
+@dataclass(frozen=True)
+class Row:
+    line: int
+    cells: list[str]
+
+    @property
+    def is_summary(self) -> bool:
+        label = next(cell for cell in self.cells if cell)
+        return fold(label) in ("total", "totals", "grandtotal", "sum", "mean", "average")
 
 
 @dataclass(frozen=True)
@@ -73,6 +86,27 @@ def write_table(
     return text.getvalue()
 
 
+def write_workbook(rows: Sequence[Sequence[str]], numeric: Sequence[int]) -> bytes:
+    """Below the header, the `numeric` columns hold numbers. Every other cell is stored as text."""
+    import openpyxl
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+
+    book = openpyxl.Workbook()
+    sheet = book.worksheets[0]
+    sheet.freeze_panes = "B2"
+    for line, row in enumerate(rows, start=1):
+        for index, text in enumerate(row):
+            if text and line > 1 and index in numeric:
+                sheet.cell(line, index + 1, float(text))
+            elif text:
+                cell = sheet.cell(line, index + 1, ILLEGAL_CHARACTERS_RE.sub(" ", text))
+                # openpyxl takes "=1" for a formula, and Excel would on the first edit.
+                cell.data_type, cell.number_format = "s", "@"
+    buffer = io.BytesIO()
+    book.save(buffer)
+    return buffer.getvalue()
+
+
 def as_text(cell: str) -> str:
     """Stop a spreadsheet from taking the cell for a formula. Plain numbers stay numbers."""
     if cell.lstrip().startswith(("=", "+", "-", "@")) or cell.startswith(("\t", "\r")):
@@ -110,7 +144,7 @@ def _read_text(source: str, content: bytes, is_header: HeaderTest | None) -> Spr
 
     def fit(separator: str) -> tuple[bool, bool, float]:
         top = list(islice(_text_rows(text, separator), TOP_ROWS))
-        start, recognised = find_header(top, is_header)
+        start, recognised = _find_header(top, is_header)
         widths = [len(row.cells) for row in top[start:]] or [0]
         share = sum(1 < width <= widths[0] for width in widths) / len(widths)
         splits = widths[0] > 1 and share > 0.5
@@ -155,8 +189,8 @@ def _read_workbook(source: str, content: bytes, is_header: HeaderTest | None) ->
 
             def fit(sheet: Any) -> tuple[bool, bool]:
                 top = list(islice(_sheet_rows(source, sheet), TOP_ROWS))
-                is_table = sum(filled(row) > 1 for row in top) > 1
-                return find_header(top, is_header)[1], is_table
+                is_table = sum(_filled(row) > 1 for row in top) > 1
+                return _find_header(top, is_header)[1], is_table
 
             sheet = max((s for s in book.worksheets if s.sheet_state == "visible"), key=fit)
             return Spreadsheet(source, *_split(source, _sheet_rows(source, sheet), is_header))
@@ -202,7 +236,7 @@ def _split(
             )
     if not kept:
         raise BetahatError(f"{source} is empty.")
-    start, _ = find_header(kept[:TOP_ROWS], is_header)
+    start, _ = _find_header(kept[:TOP_ROWS], is_header)
     header = kept[start].cells
     while not header[-1]:
         header.pop()
@@ -216,6 +250,41 @@ def _split(
             )
         cells = row.cells[: len(header)] + [""] * (len(header) - len(row.cells))
         # Two lists pasted together repeat the header.
-        if cells != header and (body or not is_units(row)):
+        if cells != header and (body or not _is_units(row)):
             body.append(Row(row.line, cells))
     return header, body
+
+
+def fold(title: str) -> str:
+    """A title without its letter case, spacing and punctuation."""
+    return re.sub(r"[\W_]+", "", title.casefold())
+
+
+def _filled(row: Row) -> int:
+    return sum(map(bool, row.cells))
+
+
+def _is_units(row: Row) -> bool:
+    return all(map(_UNIT.fullmatch, row.cells))
+
+
+def _find_header(top: list[Row], is_header: HeaderTest | None) -> tuple[int, bool]:
+    """The header's position among the top rows, and whether `is_header` vouches for it."""
+    if not top:
+        return 0, False
+    usual = Counter(map(_filled, reversed(top))).most_common(1)[0][0]
+    if is_header:
+        passing = [index for index, row in enumerate(top) if is_header(row.cells)]
+        # A title such as "Students" can pass the test too, but it fills one cell.
+        wide = [index for index in passing if _filled(top[index]) > 1 or usual == 1]
+        if passing:
+            return (wide or passing)[0], True
+    # R and pandas leave the title of their row labels empty.
+    full = [index for index, row in enumerate(top) if _filled(row) + (not row.cells[0]) >= usual]
+    full = [index for index in full if not _is_units(top[index])] or full
+    for earlier, index in pairwise(full):
+        if sum(bool(NUMERIC.fullmatch(cell)) for cell in top[index].cells):
+            return earlier, False
+        if _filled(top[earlier]) > 2:
+            break
+    return full[0], False

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from betahat.errors import BetahatError
-from betahat.lms import members
-from betahat.lms.archives import read_submissions
+from betahat.files import reading
+from betahat.lms.downloads import read_submissions
 from betahat.lms.people import Person
 from tests.lms.samples import PEOPLE, saved, zipped
 
@@ -150,25 +150,24 @@ def link():
         (zipped({"/hw.ipynb": ""}), "leads out"),
         (zipped({"C:\\hw.ipynb": ""}), "leads out"),
         (zipped({link(): "elsewhere"}), "symbolic link"),
-        (zipped({"big": bytes(2_000_000)}), "over the limit"),
-        (zipped(dict.fromkeys(map(str, range(2001)), "")), "over the limit"),
+        (zipped({"big": bytes(2_000_000)}), "larger than 1 MB"),
+        (zipped(dict.fromkeys(map(str, range(2001)), "")), "more than 2,000 files"),
         (zipped({"b.zip": zipped({"c.zip": zipped({"d.zip": zipped(WORK)})})}), "nested"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_a_bad_zip_is_named_and_stops_nobody_else(tmp_path, monkeypatch, bad, reason):
-    monkeypatch.setattr(members, "MAX_UPLOAD_BYTES", 1_000_000)
-    (jane, jose), unmatched = collect(tmp_path, {"s01.zip": bad, "s02/hw.ipynb": "work"})
+def test_a_bad_zip_is_named_and_stops_nobody_else(tmp_path, bad, reason):
+    (jane, jose), unmatched = collect(tmp_path, {"s01.zip": bad, "s02/hw.ipynb": "work"}, max_mb=1)
     assert jose.files == WORK
     assert "hw.ipynb" not in jane.files
     assert reason in jane.problems[0]
     assert [f"{file}: {why}" for file, why in unmatched.items()] == list(jane.problems)
 
 
-@pytest.mark.parametrize("limit", ["MAX_ARCHIVE_BYTES", "MAX_ARCHIVE_FILES"])
+@pytest.mark.parametrize("limit", ["DOWNLOAD_MB", "DOWNLOAD_FILES"])
 def test_an_archive_past_a_limit_is_refused_whole(tmp_path, monkeypatch, limit):
-    monkeypatch.setattr(members, limit, 1)
-    with pytest.raises(BetahatError, match="over the limit"):
+    monkeypatch.setattr(reading, limit, 0)
+    with pytest.raises(BetahatError, match=r"than 0 .* Nothing was collected"):
         collect(tmp_path, {"s01.ipynb": "work", "s02.ipynb": "work"})
 
 

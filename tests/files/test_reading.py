@@ -3,7 +3,7 @@ import os
 import pytest
 
 from betahat.errors import Ungradable
-from betahat.notebooks.folder import read_folder
+from betahat.files.reading import read_folder
 
 
 @pytest.fixture
@@ -37,7 +37,7 @@ def test_links_out_and_special_files_are_left_out(folder, tmp_path):
     read = read_folder(folder)
     assert read.files == {"inside": b"work", "lab.ipynb": b"work"}
     assert read.notes == [
-        "Links and special files were left out: `file`, `folder`, `loop` and `pipe`."
+        "Links and special files were left out: `file`, `folder`, `loop`, `pipe`."
     ]
 
 
