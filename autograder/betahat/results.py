@@ -18,8 +18,9 @@ Verdict = Literal[
     "partial",  # a plain nbgrader test cell that gave part of its points
     "void",
 ]
-# Tells a failed cell from a blank one, and a repeated slip from other follow-through.
-SubVerdict = Literal["cell_failed", "same_slip"]
+# Tells a failed cell from a blank one, a repeated slip from other follow-through, and a question
+# that was added after the student's handout from one that is void for everyone.
+SubVerdict = Literal["cell_failed", "same_slip", "not_on_handout"]
 Status = Literal["graded", "missing", "needs_attention"]
 
 
@@ -37,6 +38,8 @@ class QuestionResult(BaseModel):
     expected: Any = None  # the right value; students see it only once the instructor allows
     auto_score: float | None = None  # what the marker gave, when a person has changed `score`
     comment: str = ""  # the instructor's own words, in Markdown
+    mark: int = 0  # the number of a person's latest mark on this question, which the next replaces
+    lapsed: bool = False  # a person gave a score to an earlier, different answer, and none to this
     notebook: str = ""  # without ".ipynb"
     answers: list[str] = []  # the answer cells that a plain nbgrader test cell marks
     cells: list[int] = []  # where the student's work is in the autograded notebook
@@ -52,9 +55,12 @@ class StudentResult(BaseModel):
     flags: list[str] = []  # for the instructor only
     questions: list[QuestionResult] = []
     story: str = ""
-    submitted_at: datetime | None = None
+    attempt: int | None = None
+    submitted_at: datetime | None = None  # when this work first came in
+    marked_late: bool = False  # by the LMS, which may give no time
     seconds_late: float = 0.0
     late_penalty: float = 0.0
+    held: str = ""  # why the marks themselves may be wrong, such as an edit since they were given
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -68,6 +74,21 @@ class StudentResult(BaseModel):
     @property
     def awaiting_manual(self) -> list[str]:
         return [question.name for question in self.questions if question.score is None]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def final(self) -> bool:
+        return not self.why_not_final()
+
+    def why_not_final(self, *, include_unfinished: bool = False) -> str:
+        """What keeps the score out of an LMS, or "" if nothing does."""
+        if self.status != "graded":
+            return "nothing was handed in" if self.status == "missing" else "needs attention"
+        if self.held:
+            return self.held
+        if self.awaiting_manual and not include_unfinished:
+            return f"awaits a manual mark for {', '.join(self.awaiting_manual)}"
+        return ""
 
     @property
     def raw_score(self) -> float:
