@@ -114,7 +114,7 @@ def test_what_an_interrupted_cell_left_is_cleared_away(impatient):
     check_only_the_cell_is_lost(impatient, litter, "timeout", "print(3, *os.listdir())")
 
 
-def test_a_replay_sees_the_same_random_numbers_and_does_not_wait_again(impatient):
+def test_a_restart_sees_the_same_random_numbers_and_does_not_wait_again(impatient):
     draw = Cell("import os, random\nr = random.random()", {"r": "r"})
     results = run(impatient, draw, "while True: pass", "os._exit(1)", Cell("", {"r": "r"}))
     assert results[0].values == results[3].values != {}

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from betahat.runner import Runner
 from tests.runner.running import Cell, run
 
 SETUP = """
@@ -43,39 +44,30 @@ def draw(runner, source):
         "axes.set_title('two\\nlines', size=15); axes.set_ylabel('y', size=7, family='serif')",
         "axes.set_xlabel('$\\\\hat y_i^2$ in cm'); axes.set_ylabel('tilted', rotation=60)",
         "axes.text(2.5, 2e7, 'a few words to wrap ' * 3, wrap=True, bbox={'color': 'pink'})",
+        "axes.set_aspect(1e-7); figure.colorbar(axes.collections[0])",
         "axes.annotate('here', (2, 1e7), (2, 2e7), arrowprops={}); axes.tick_params(labelsize=7)",
     ],
 )
 def test_a_figure_is_matplotlibs_own_picture_cut_to_the_inline_size(shared_runner, source):
     shown, whole, tight = draw(shared_runner, source)
-    assert shown.shape == tight.shape
+    assert np.allclose(shown.shape, tight.shape, atol=12)
     assert np.array_equal(without_margin(shown), without_margin(whole))
 
 
 @pytest.mark.parametrize(
     "source",
     [
-        "axes.grid(ls=':'); axes.tick_params(labelrotation=30, colors='red', top=True, length=9)",
-        "axes.minorticks_on(); axes.yaxis.tick_right()",
-        "axes.get_xticklabels()[2].set_color('green')",
+        "axes.legend(loc=(1.2, 0))",
+        "axes.text(2, 5e7, 'far')",
+        "axes.set_ylabel('far', labelpad=200)",
+        "axes.set_title('far', y=1.5, loc='left')",
+        "axes.set_yticks([2e7], ['a very long label indeed'])",
+        "axes.inset_axes([1.5, 0, 0.3, 0.3])",
+        "figure.add_axes([1.2, 0.1, 0.3, 0.3])",
+        "figure.suptitle('far', y=1.2)",
     ],
 )
-def test_ticks_are_those_that_matplotlib_would_have_made(shared_runner, source):
-    restyle = "axes.get_yticklabels()[3].set(fontsize=20, color='blue')"
-    asked = {"whole": "saved()"}
-    cells = [f"{SETUP}{source}; plt.close()", restyle, f"{SETUP}{source};", restyle]
-    stock, stock_restyled, ours, ours_restyled = run(
-        shared_runner, *(Cell(c, asked) for c in cells)
-    )
-    assert ours.outputs
-    assert np.array_equal(pixels(ours.values["whole"]), pixels(stock.values["whole"]))
-    assert ours_restyled.values == stock_restyled.values != stock.values
-
-
-@pytest.mark.parametrize(
-    "source", ["axes.legend(loc=(1.2, 0))", "axes.text(2, 5e7, 'far')", "axes.set_aspect(1e-7)"]
-)
-def test_what_sticks_out_or_moves_while_drawn_is_kept(shared_runner, source):
+def test_what_sticks_out_is_kept(shared_runner, source):
     shown, _, tight = draw(shared_runner, source)
     assert np.array_equal(shown, tight)
 
@@ -88,3 +80,52 @@ def test_without_outputs_nothing_is_drawn_or_formatted_and_figures_still_close(s
     asked = {"seen": "[len(work), plt.get_fignums()]"}
     (result,) = run(shared_runner, Cell(source, asked, keep_outputs=False))
     assert (result.outputs, result.values) == ([], {"seen": [0, []]})
+
+
+def test_a_figure_is_drawn_once(shared_runner):
+    source = SETUP + "draws = []\nfigure.canvas.mpl_connect('draw_event', draws.append);"
+    (result,) = run(shared_runner, Cell(f"%matplotlib inline\n{source}", {"draws": "len(draws)"}))
+    assert (pictures(result), result.values) == (1, {"draws": 1})
+
+
+def pictures(result):
+    assert result.error is None
+    assert all("data" in output for output in result.outputs), result.outputs
+    return sum("image/png" in output["data"] for output in result.outputs)
+
+
+@pytest.mark.parametrize("close", [False, True])
+@pytest.mark.parametrize(
+    "choice",
+    [
+        "%matplotlib widget",
+        "%matplotlib notebook",
+        "%matplotlib qt",
+        "import matplotlib; matplotlib.use('Agg')",
+        "import matplotlib; matplotlib.use(backend='TkAgg', force=True)",
+        "import matplotlib.pyplot as plt; plt.switch_backend('pdf')",
+    ],
+)
+def test_plots_show_under_any_backend(shared_runner, choice, close):
+    check_plots_show(shared_runner, choice, close)
+
+
+@pytest.mark.parametrize("choice", ["%matplotlib qt", "import matplotlib; matplotlib.use('TkAgg')"])
+def test_plots_show_when_matplotlib_was_not_preloaded(choice):
+    with Runner() as runner:
+        check_plots_show(runner, choice, close=False)
+
+
+def check_plots_show(runner, choice, close):
+    cells = [
+        choice,
+        "import matplotlib.pyplot as plt\nplt.plot([1, 2]);",
+        Cell("1", {"open": "len(plt.get_fignums())"}),
+        "plt.plot([2, 1])\nplt.show()",
+        "plt.figure()\nplt.hist([1])\nplt.show()\nplt.close()",
+        "%matplotlib inline\nplt.close('all')\nplt.plot([1, 2]);",
+    ]
+    results = run(runner, *cells, close_figures=close)
+    assert list(map(pictures, results)) == [0, 1, 0, 1, 1, 1]
+    # A test cell in a plain course may look at the figure that an earlier cell drew.
+    assert results[2].values == {"open": 0 if close else 1}

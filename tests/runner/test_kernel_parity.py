@@ -92,8 +92,11 @@ CELLS = [(name, source) for name, sources in CASES.items() for source in sources
 SOURCES = [source for _, source in CELLS]
 
 
-def comparable(outputs):
-    """Without what differs between two kernels too: file names, and where text is split."""
+def comparable(outputs, roughly=False):
+    """Without what differs between two kernels too: file names, and where text is split.
+
+    We trim a figure to its ink, and a kernel to the boxes of its text, so sizes agree roughly.
+    """
     plain = []
     for output in map(dict, outputs):
         if output["output_type"] == "stream":
@@ -106,7 +109,10 @@ def comparable(outputs):
             assert output["ename"] in "".join(output.pop("traceback"))
         elif png := output["data"].get("image/png"):
             size = Image.open(io.BytesIO(base64.b64decode(png))).size
-            output["data"] = {**output["data"], "image/png": size}
+            output["data"] = {
+                **output["data"],
+                "image/png": pytest.approx(size, abs=12) if roughly else size,
+            }
         plain.append(output)
     return plain
 
@@ -137,5 +143,5 @@ def results(request, shared_runner):
 def test_outputs_are_a_kernels(case, truth, results):
     for (name, source), expected, result in zip(CELLS, truth, results, strict=True):
         if name == case:
-            assert comparable(result.outputs) == comparable(expected), source
+            assert comparable(result.outputs) == comparable(expected, roughly=True), source
             assert result.fault is None

@@ -4,7 +4,7 @@ import nbformat
 from hypothesis import given
 from hypothesis import strategies as st
 
-from betahat.runner.outputs import RESERVE_BYTES, Transcript
+from betahat.runner.outputs import RESERVE_BYTES, CellOutputs
 
 TEXT = st.text(max_size=8) | st.sampled_from(["\ud800", "stdout", "x" * 3000])
 JUNK = st.recursive(
@@ -29,10 +29,10 @@ EVENTS = st.fixed_dictionaries(
 
 @given(st.lists(EVENTS, max_size=4))
 def test_any_events_give_valid_bounded_outputs_that_can_be_saved(events):
-    transcript = Transcript(2000, keep=True, displays={})
+    outputs = CellOutputs(2000, keep=True, displays={})
     for event in events:
-        transcript.add(event)
-    outputs = transcript.finish("Error: text", always_add=False)
+        outputs.add(event)
+    outputs = outputs.finish("Error: text", always_add=False)
     for output in outputs:
         nbformat.validate(output, ref="output", version=4, version_minor=5)
     saved = json.dumps(outputs, ensure_ascii=False, allow_nan=False).encode()
@@ -40,7 +40,7 @@ def test_any_events_give_valid_bounded_outputs_that_can_be_saved(events):
 
 
 def test_deeply_nested_data_is_dropped():
-    transcript = Transcript(10**6, keep=True, displays={})
+    outputs = CellOutputs(10**6, keep=True, displays={})
     nested = json.loads("[" * 400 + "]" * 400)
-    transcript.add({"type": "display_data", "data": {"application/json": nested}})
-    assert transcript.finish(None, always_add=False) == []
+    outputs.add({"type": "display_data", "data": {"application/json": nested}})
+    assert outputs.finish(None, always_add=False) == []

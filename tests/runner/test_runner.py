@@ -107,7 +107,7 @@ seen = any(b"hid" + b"den test" in line for line in lines if isinstance(line, by
 
 
 def test_a_garbled_reply_is_a_crash_of_that_cell(shared_runner):
-    garble = "get_ipython().outlet._channel.sendall(b'[[not json\\n')"
+    garble = "get_ipython().sender._channel.sendall(b'[[not json\\n')"
     faulty, last = run(shared_runner, garble, "print(1)")
     assert (faulty.fault.kind, printed(last)) == ("crash", "1\n")
 

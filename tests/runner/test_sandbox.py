@@ -20,6 +20,7 @@ from tests.runner.running import LIMITS, printed, run, value
 
 IMPORTS = "import ctypes, fcntl, os, resource, shutil, socket, subprocess, sys\n"
 CLONE = pyseccomp.resolve_syscall(pyseccomp.Arch.NATIVE, "clone")
+PIDFD_OPEN = pyseccomp.resolve_syscall(pyseccomp.Arch.NATIVE, "pidfd_open")
 OLD_KERNEL = "import py_landlock; py_landlock.get_abi_version = lambda: {}\n"
 
 
@@ -126,7 +127,7 @@ def test_other_processes_are_out_of_reach(runner, bystander):
     assert refused(
         runner,
         f"os.kill({pid}, 15)",
-        f"os.pidfd_open({pid})",
+        f"if ctypes.CDLL(None).syscall({PIDFD_OPEN}, {pid}, 0) < 0: raise OSError",
         f"fcntl.fcntl(os.pipe()[0], fcntl.F_SETOWN, {pid})",
         f"open('/proc/{pid}/environ').read()",
         f"open('/proc/{pid}/cmdline').read()",
@@ -256,12 +257,18 @@ def test_without_landlock_the_runner_refuses_unless_told_otherwise(monkeypatch, 
         assert value(runner, "", f"open('{tmp_path}/open').read()") == "text"
 
 
+def link(source, target):
+    try:
+        os.link(source, target)
+    except OSError:  # another file system
+        shutil.copy2(source, target)
+
+
 def test_the_same_holds_for_an_ordinary_user():
-    """Root reruns tests as nobody, with a copy of Python, which may be in root's closed home."""
-    here = Path(__file__).parent
+    """Root reruns tests as nobody, with copies of all that may lie in a folder closed to them."""
     chosen = "(this and not ordinary_user) or runaway or outlasts"
     command = ["-m", "pytest", "-qx", "-p", "no:cacheprovider", "-k", chosen]
-    command += [here / "test_sandbox.py", here / "test_faults.py"]
+    command += ["tests/runner/test_sandbox.py", "tests/runner/test_faults.py"]
     if os.getuid() != 0:
         assert sandbox_problem() is None  # and the tests above have just run as such a user
         return
@@ -277,11 +284,16 @@ def test_the_same_holds_for_an_ordinary_user():
         venv = [python, "-m", "venv", "--without-pip", home / "venv"]
         subprocess.run(venv, env=environment, check=True)
         packages = Path(sysconfig.get_path("purelib", vars={"base": home / "venv"}))
-        ours = [sysconfig.get_path("purelib"), str(Path(betahat.__path__[0]).parent)]
-        (packages / "ours.pth").write_text("\n".join(ours))
+        unused = shutil.ignore_patterns(
+            "*betahat*", "jupyterlab*", "notebook", "playwright", "mypy*"
+        )
+        installed = sysconfig.get_path("purelib")
+        shutil.copytree(installed, packages, ignore=unused, copy_function=link, dirs_exist_ok=True)
+        shutil.copytree(betahat.__path__[0], packages / "betahat")
+        shutil.copytree(Path(__file__).parent, home / "tests" / "runner")
         os.chown(home, 65534, 65534)
         done = subprocess.run(
-            [home / "venv" / "bin" / "python", *command, f"--basetemp={name}/tests"],
+            [home / "venv" / "bin" / "python", *command, f"--basetemp={name}/temporary"],
             cwd=home,
             env=environment,
             user=65534,

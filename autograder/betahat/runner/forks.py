@@ -1,4 +1,4 @@
-"""The grader's end of the parent process, which forks one child per run."""
+"""Starts the parent process from the grader, and asks it to fork a child for each run."""
 
 import json
 import os
@@ -15,10 +15,9 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from betahat.runner.environment import clean_environment, lasting_cache
 from betahat.runner.jobs import Job, Limits, RunnerError
 from betahat.runner.sandbox.libc import memory_file
-from betahat.runner.scratch import remove_folder, scratch_folder
+from betahat.runner.scratch import clean_environment, lasting_cache, remove_folder, scratch_folder
 from betahat.runner.steps import EngineLost, RunProgress, Step
 from betahat.runner.supervisor import Supervisor
 
@@ -118,14 +117,14 @@ class ForkEngine:
             finally:
                 self._lost |= not reply  # also after Ctrl-C, as replies would be out of step
             if not reply:
-                raise EngineLost(f"The runner's parent process has ended. {self._last_words()}")
+                raise EngineLost(f"The runner's parent process has ended. {self._log_tail()}")
             self._ready = True
         answer = json.loads(reply)
         if isinstance(answer, str):
             raise RunnerError(f"No process could be started: {answer}")
         return answer
 
-    def _last_words(self) -> str:
+    def _log_tail(self) -> str:
         if self._log.closed:
             return ""
         self._log.seek(0)
@@ -147,7 +146,7 @@ class Child:
             self._status = -signal.SIGKILL
             with suppress(ProcessLookupError):
                 os.killpg(self.pid, signal.SIGKILL)
-            # Wait for its last breath here, so that the parent is free to fork meanwhile.
+            # Wait here for it to die, so that the parent is free to fork meanwhile.
             hang_up = select.poll()
             hang_up.register(self.channel, select.POLLHUP)
             hang_up.poll(100)

@@ -41,6 +41,9 @@ class Job:
     environment: Mapping[str, str] = field(default_factory=dict)  # on top of a short fixed list
     seed: int | None = None  # for `random` and NumPy's generators; None draws a fresh one
     folder_name: str = "work"  # the last part of the working folder's path
+    # Under a backend such as Agg, qt or widget, close figures when their cell ends, as the inline
+    # backend does. Otherwise they stay open, as they do there. They are shown either way.
+    close_figures: bool = False
 
 
 @dataclass(frozen=True)

@@ -19,9 +19,16 @@ import psutil
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import KernelManager
 
-from betahat.runner.environment import clean_environment, lasting_cache
 from betahat.runner.jobs import FaultKind, Job, Limits, RunnerError
-from betahat.runner.scratch import HOME, DiskQuota, remove_folder, scratch_folder, sizes
+from betahat.runner.scratch import (
+    HOME,
+    DiskQuota,
+    clean_environment,
+    lasting_cache,
+    remove_folder,
+    scratch_folder,
+    sizes,
+)
 from betahat.runner.steps import (
     GRACE_SECONDS,
     LOOK_EVERY,
@@ -35,7 +42,7 @@ from betahat.runner.steps import (
     Step,
 )
 
-INSTALL = "__import__('betahat.runner.inside.kernel', fromlist=['x']).install({!r}, {})"
+INSTALL = "__import__('betahat.runner.inside.hooks', fromlist=['x']).install({!r}, {}, {})"
 FAULTS: dict[str, FaultKind] = {"SystemExit": "exit", "MemoryError": "memory"}
 
 
@@ -77,11 +84,11 @@ class KernelEngine:
             quota = DiskQuota(folder, self._limits, sizes(job.files))
             session = KernelSession(manager, steps, progress, self._limits, quota, self._stopped)
             stack.callback(session.close)
-            session.begin(INSTALL.format(os.fspath(record), job.seed))
+            session.begin(INSTALL.format(os.fspath(record), job.seed, job.close_figures))
             yield session
 
 
-class Stopped(Exception):
+class KernelStopped(Exception):
     def __init__(self, kind: FaultKind) -> None:
         self.kind = kind
 
@@ -113,7 +120,7 @@ class KernelSession:
             self._client.wait_for_ready(START_SECONDS)
             if self._evaluate(install, START_SECONDS) != "installed":
                 raise RuntimeError("it cannot import betahat")
-        except (RuntimeError, Stopped) as error:
+        except (RuntimeError, KernelStopped) as error:
             raise RunnerError(f"A kernel could not be started: {error}") from error
 
     def close(self) -> None:
@@ -136,7 +143,7 @@ class KernelSession:
             elif step.statements != 0:
                 outcome.value = self._evaluate(f"_betahat.evaluate({step.source!r})", seconds)
             self._check_limits()
-        except Stopped as stop:
+        except KernelStopped as stop:
             outcome.fault, outcome.finished = stop.kind, False
         if self._interrupted:
             outcome.fault = "timeout"
@@ -177,7 +184,7 @@ class KernelSession:
                 self._check_limits()
             if now > deadline:
                 if self._interrupted:
-                    raise Stopped("timeout")
+                    raise KernelStopped("timeout")
                 self._interrupted, deadline = True, now + GRACE_SECONDS
                 self._manager.interrupt_kernel()
 
@@ -185,17 +192,17 @@ class KernelSession:
         if self._stopped.is_set():
             raise EngineLost("The runner was closed.")
         if (status := self._manager.provisioner.process.poll()) is not None:
-            raise Stopped("exit" if status in range(256) else "crash")
+            raise KernelStopped("exit" if status in range(256) else "crash")
         family, resident = self._family(), 0
         if len(family) > self._limits.processes + 1:
-            raise Stopped("processes")
+            raise KernelStopped("processes")
         for process in family:
             with suppress(psutil.Error):
                 resident = max(resident, process.memory_info().rss)
         if resident > self._limits.memory_mb * MEGABYTE:
-            raise Stopped("memory")
+            raise KernelStopped("memory")
         if self._quota.share_used() > 1:
-            raise Stopped("disk")
+            raise KernelStopped("disk")
 
     def _family(self) -> list[psutil.Process]:
         try:

@@ -7,7 +7,7 @@ from typing import Any
 from betahat.runner.steps import Event
 
 Output = dict[str, Any]
-Displays = dict[str, list[tuple["Transcript", Output]]]  # by display id, across cells
+Displays = dict[str, list[tuple["CellOutputs", Output]]]  # by display id, across cells
 
 MAX_DEPTH = 32
 MAX_DISPLAY_IDS = 10_000
@@ -17,7 +17,7 @@ OVERHEAD_BYTES = 64  # per output, so that empty ones are not free
 JSON_TYPE = re.compile(r"application/(.*\+)?json")
 
 
-class Transcript:
+class CellOutputs:
     """One cell's outputs, kept as nbclient would keep them, up to `room` bytes."""
 
     def __init__(self, room: int, keep: bool, displays: Displays) -> None:

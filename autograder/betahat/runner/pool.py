@@ -1,4 +1,4 @@
-"""The runner's front: many threads hand in jobs, and a few run at a time."""
+"""`Runner`, which takes jobs from any number of threads and runs a few at a time."""
 
 import secrets
 import sys
@@ -17,7 +17,7 @@ from betahat.runner.jobs import (
     SandboxUnavailable,
     TemporaryFolderFull,
 )
-from betahat.runner.recovery import Playthrough
+from betahat.runner.recovery import JobRun
 from betahat.runner.sandbox import sandbox_problem
 from betahat.runner.scratch import blame_full_disk
 from betahat.runner.steps import Engine
@@ -65,7 +65,7 @@ class Runner:
 
     def run(self, job: Job) -> list[CellResult]:
         """Give one result per cell. Blocks, and may be called from many threads."""
-        if job.seed is None:  # drawn here, so that a replay sees the same numbers
+        if job.seed is None:  # drawn here, so that a restart sees the same numbers
             job = replace(job, seed=secrets.randbits(32))
         with self._changed:
             self._changed.wait_for(lambda: self._running < self.jobs)
@@ -99,11 +99,11 @@ class Runner:
         """Run the job, and once more if the engine died under it."""
         engine = self._live_engine()
         try:
-            return Playthrough(job, self._limits).play(engine)
+            return JobRun(job, self._limits).finish(engine)
         except (RunnerError, OSError):
             if engine.alive():
                 raise
-        return Playthrough(job, self._limits).play(self._live_engine())
+        return JobRun(job, self._limits).finish(self._live_engine())
 
     def _live_engine(self) -> Engine:
         with self._changed:

@@ -1,11 +1,11 @@
-"""Gets a job to its end, so that a fault costs only the cell at fault."""
+"""Runs a job to its end, in a new process after a fault, so that only the cell at fault is lost."""
 
 import json
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from betahat.runner.jobs import CellResult, Fault, FaultKind, Job, Limits, RunnerError
-from betahat.runner.outputs import Displays, Transcript, clean_text, nests_too_deep
+from betahat.runner.outputs import CellOutputs, Displays, clean_text, nests_too_deep
 from betahat.runner.scratch import blame_full_disk
 from betahat.runner.steps import MAX_VALUE_BYTES, Engine, Outcome, Session, Step
 
@@ -28,10 +28,10 @@ ERROR_NAMES: dict[FaultKind, str] = {
 
 
 @dataclass
-class RunReport:
+class CellReport:
     """A cell's result in the making."""
 
-    transcript: Transcript = field(default_factory=lambda: Transcript(0, False, {}))
+    outputs: CellOutputs = field(default_factory=lambda: CellOutputs(0, False, {}))
     values: dict[str, Any] = field(default_factory=dict)
     error: str | None = None
     fault: Fault | None = None
@@ -40,22 +40,24 @@ class RunReport:
     def result(self) -> CellResult:
         if self.fault:
             self.error = f"{ERROR_NAMES[self.fault.kind]}: The cell {self.fault.message}."
-        outputs = self.transcript.finish(self.error, always_add=self.fault is not None)
-        return CellResult(outputs, self.values, self.error, self.fault, self.transcript.cut)
+        outputs = self.outputs.finish(self.error, always_add=self.fault is not None)
+        return CellResult(outputs, self.values, self.error, self.fault, self.outputs.cut)
 
 
 @dataclass
-class CellRecord:
+class StepRecord:
     """A step, and what has become of it so far."""
 
     step: Step
-    report: RunReport
+    report: CellReport
     name: str = ""  # an expression's
     reported: bool = False
     faults: int = 0
 
 
-class Playthrough:
+class JobRun:
+    """One job's results so far, across all the processes that it needs."""
+
     def __init__(self, job: Job, limits: Limits) -> None:
         self._job = job
         self._limits = limits
@@ -64,19 +66,19 @@ class Playthrough:
         self._output_left = RUN_OUTPUT_LIMITS * limits.output_kb * 1024
         self._values_left = RUN_VALUE_BYTES
         self._displays: Displays = {}
-        self._entries = [CellRecord(Step(job.prelude, "prelude"), RunReport())]
+        self._entries = [StepRecord(Step(job.prelude, "prelude"), CellReport())]
         self._reports = []
         for cell in job.cells:
-            report = RunReport()
+            report = CellReport()
             self._reports.append(report)
             step = Step(cell.source, "cell", cell.keep_outputs, cell.withheld, cell.statements)
-            self._entries.append(CellRecord(step, report))
+            self._entries.append(StepRecord(step, report))
             self._entries += [
-                CellRecord(Step(source, "expression"), report, name)
+                StepRecord(Step(source, "expression"), report, name)
                 for name, source in cell.expressions.items()
             ]
 
-    def play(self, engine: Engine) -> list[CellResult]:
+    def finish(self, engine: Engine) -> list[CellResult]:
         for _ in range(MAX_PROCESSES):
             steps = [
                 replace(entry.step, keep_outputs=False) if entry.reported else entry.step
@@ -90,7 +92,7 @@ class Playthrough:
         raise RunnerError(f"The notebook had to be started again {MAX_PROCESSES} times.")
 
     def _follow(self, session: Session) -> None:
-        """Take down results for as long as this process is fit to go on."""
+        """Record results until the job ends or this process has to be replaced."""
         for entry in self._entries:
             if session.seconds_used > self._seconds_left:
                 raise RunnerError("The notebook as a whole ran for too long.")
@@ -99,11 +101,11 @@ class Playthrough:
                 outcome = session.follow(seconds, lambda event: None)
             else:
                 room = max(min(self._limits.output_kb * 1024, self._output_left), 0)
-                transcript = Transcript(room, entry.step.keep_outputs, self._displays)
-                outcome = session.follow(seconds, transcript.add)
+                outputs = CellOutputs(room, entry.step.keep_outputs, self._displays)
+                outcome = session.follow(seconds, outputs.add)
                 if entry.step.kind == "cell":
-                    entry.report.transcript = transcript
-                    self._output_left -= transcript.size
+                    entry.report.outputs = outputs
+                    self._output_left -= outputs.size
                 self._record(entry, outcome, seconds)
             if outcome.error or outcome.fault:
                 blame_full_disk(outcome.error or "", self._limits)
@@ -112,7 +114,7 @@ class Playthrough:
             if outcome.leftovers or not outcome.finished:
                 return
 
-    def _seconds_for(self, entry: CellRecord) -> float:
+    def _seconds_for(self, entry: StepRecord) -> float:
         seconds = self._limits.cell_seconds
         if entry.reported or entry.step.kind == "prelude":
             return max(2 * seconds, SHORTEST_SECONDS)  # what just made it once must do so again
@@ -120,7 +122,7 @@ class Playthrough:
             return min(seconds, max(seconds / 4, SHORTEST_SECONDS))
         return seconds
 
-    def _record(self, entry: CellRecord, outcome: Outcome, seconds: float) -> None:
+    def _record(self, entry: StepRecord, outcome: Outcome, seconds: float) -> None:
         entry.reported = True
         report, kind = entry.report, entry.step.kind
         if kind == "cell":
@@ -136,13 +138,13 @@ class Playthrough:
         if kind == "prelude" and (outcome.error or outcome.fault):
             raise RunnerError(f"The prelude failed: {outcome.error or outcome.fault}")
 
-    def _shorten(self, entry: CellRecord, outcome: Outcome) -> None:
-        """Keep a replay from meeting the same fault again."""
+    def _shorten(self, entry: StepRecord, outcome: Outcome) -> None:
+        """Keep a restart from meeting the same fault again."""
         entry.faults += 1
         if entry.step.kind == "prelude":
-            raise RunnerError(f"The prelude failed in a replay: {outcome.fault}")
-        worth_replaying = entry.step.kind == "cell" and entry.faults < 3
-        entry.step = replace(entry.step, statements=outcome.statements if worth_replaying else 0)
+            raise RunnerError(f"The prelude failed after a restart: {outcome.fault}")
+        worth_repeating = entry.step.kind == "cell" and entry.faults < 3
+        entry.step = replace(entry.step, statements=outcome.statements if worth_repeating else 0)
 
     def _describe(self, kind: FaultKind, seconds: float) -> str:
         limits = self._limits

@@ -1,4 +1,4 @@
-"""The terms in which the grader talks to a process that runs student code.
+"""The protocol between the grader and a process that runs student code.
 
 A job is a flat list of steps: the prelude, then each cell followed by its expressions.
 """

@@ -1,17 +1,20 @@
-"""Follows one forked child from the grader: feeds it steps, reads replies, enforces limits."""
+"""Follows one forked child from the grader: sends it steps, reads replies and enforces limits."""
 
+import json
 import os
+import select
 import signal
 import socket
 import time
+from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Protocol
 
-from betahat.runner.channel import Channel, ChildGone
 from betahat.runner.jobs import FaultKind, Job, Limits, RunnerError
 from betahat.runner.outputs import RESERVE_BYTES
+from betahat.runner.sandbox.signals import answer_signal_request
 from betahat.runner.scratch import DiskQuota, sizes
 from betahat.runner.steps import (
     GRACE_SECONDS,
@@ -19,12 +22,13 @@ from betahat.runner.steps import (
     MAX_ERROR_CHARACTERS,
     MAX_VALUE_BYTES,
     MEGABYTE,
+    START_SECONDS,
     Event,
     Outcome,
     RunProgress,
     Step,
 )
-from betahat.runner.usage import Snapshot, seconds_between
+from betahat.runner.usage import UsageSnapshot, seconds_between
 
 HARMLESS_SHARE = 0.25  # of memory or disk, for a faulty cell to leave in use
 LOOK_AT_LEAST_EVERY = 0.5  # seconds, however quick the steps
@@ -39,6 +43,8 @@ class Process(Protocol):
 
 
 class Supervisor:
+    """The session of one forked child."""
+
     def __init__(
         self,
         child: Process,
@@ -68,6 +74,7 @@ class Supervisor:
                 "files": files,
                 "environment": dict(job.environment),
                 "seed": job.seed,
+                "close_figures": job.close_figures,
             }
         )
 
@@ -123,10 +130,10 @@ class Supervisor:
             outcome.fault, outcome.statements = "timeout", interrupted_at
         return outcome
 
-    def _look(self) -> Snapshot:
+    def _look(self) -> UsageSnapshot:
         """End a child that is over a limit. It may be steps ahead of us, so the blame goes to
         the first step for which no reply turns up."""
-        snapshot = Snapshot(self._child.pid, self._limits)
+        snapshot = UsageSnapshot(self._child.pid, self._limits)
         if self._ended_for or self._child.pid not in snapshot.pids:
             if not self._channel.has_news():
                 raise ChildGone  # one of its own children holds the channel open
@@ -137,7 +144,7 @@ class Supervisor:
         return snapshot
 
     def _holds_much(self) -> bool:
-        snapshot = Snapshot(self._child.pid, self._limits)
+        snapshot = UsageSnapshot(self._child.pid, self._limits)
         memory = (snapshot.resident - self._inherited) / (self._limits.memory_mb * MEGABYTE)
         return snapshot.tasks > 1 or max(memory, self._quota.share_used()) > HARMLESS_SHARE
 
@@ -170,3 +177,94 @@ def _outcome(reply: dict[str, Any]) -> Outcome:
         # What used up the memory, disk or processes is still there, and would fail later cells.
         outcome.fault, outcome.finished = fault, fault == "exit"
     return outcome
+
+
+class ChildGone(Exception):
+    """The child died, hung up or sent something that is no reply."""
+
+
+class Channel:
+    """The grader's end of the socket to one child: JSON lines both ways, never blocking."""
+
+    def __init__(self, channel: socket.socket, pid: int, longest_line: int) -> None:
+        self._channel = channel
+        self._pid = pid
+        self._longest_line = longest_line
+        self._lines: deque[bytes | bytearray] = deque()
+        self._partial = bytearray()
+        self._outbox = bytearray()
+        self._signal_requests: list[int] = []
+        self._poll = select.poll()
+        self._poll.register(channel, select.POLLIN)
+
+    def post(self, message: object) -> None:
+        self._outbox += json.dumps(message).encode() + b"\n"
+
+    def greet(self) -> bytes:
+        """Send what was posted, and wait for the child's first message."""
+        self._channel.settimeout(START_SECONDS)
+        try:
+            self._channel.sendall(self._outbox)
+            greeting, self._signal_requests, _, _ = socket.recv_fds(self._channel, 4096, 1)
+        except ConnectionError:
+            return b""
+        self._outbox.clear()
+        self._channel.setblocking(False)
+        for descriptor in self._signal_requests:
+            os.set_inheritable(descriptor, False)
+            self._poll.register(descriptor, select.POLLIN)
+        return greeting
+
+    def close(self) -> None:
+        for descriptor in self._signal_requests:
+            os.close(descriptor)
+
+    def next_event(self, deadline: float) -> Event | None:
+        while not self._lines:
+            if (wait := deadline - time.monotonic()) <= 0:
+                return None
+            self._exchange(wait)
+        try:
+            event = json.loads(self._lines.popleft())
+        except (ValueError, RecursionError):
+            raise ChildGone from None
+        if not isinstance(event, dict) or "type" not in event:
+            raise ChildGone
+        return event
+
+    def has_news(self) -> bool:
+        return bool(self._lines) or self._exchange(0)
+
+    def _exchange(self, wait: float) -> bool:
+        channel = self._channel
+        if self._outbox:
+            try:
+                with suppress(BlockingIOError):
+                    del self._outbox[: channel.send(self._outbox)]
+            except ConnectionError:
+                self._outbox.clear()
+            self._poll.modify(channel, select.POLLIN | (select.POLLOUT if self._outbox else 0))
+        received = False
+        for descriptor, events in self._poll.poll(wait * 1000):
+            if descriptor != channel.fileno():
+                if events & select.POLLIN:
+                    answer_signal_request(descriptor, self._pid)
+            elif events != select.POLLOUT:
+                self._read()
+                received = True
+        return received
+
+    def _read(self) -> None:
+        try:
+            chunk = self._channel.recv(1 << 16)
+        except BlockingIOError:
+            return
+        except OSError:
+            chunk = b""
+        if not chunk or len(self._partial) > self._longest_line:
+            raise ChildGone
+        *complete, rest = chunk.split(b"\n")
+        if complete:
+            self._lines += [self._partial + complete[0], *complete[1:]]
+            self._partial.clear()
+        self._partial += rest

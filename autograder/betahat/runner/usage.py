@@ -44,7 +44,7 @@ def children(pid: int) -> list[int]:
     ]
 
 
-class Snapshot:
+class UsageSnapshot:
     """A process and its descendants. The leader adopts orphans, so none is missed."""
 
     def __init__(self, leader: int, limits: Limits) -> None:
@@ -103,7 +103,7 @@ class Snapshot:
         return sum(found.values())
 
 
-def seconds_between(before: Snapshot, after: Snapshot, wall: float) -> float:
+def seconds_between(before: UsageSnapshot, after: UsageSnapshot, wall: float) -> float:
     """CPU time plus time asleep. Waiting for a core is left out, so load does not matter."""
     wall = min(wall, LONGEST_NAP)
     asleep = 0.0 if after.busy else wall

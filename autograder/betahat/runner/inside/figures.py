@@ -1,90 +1,91 @@
-"""Makes the inline backend's picture of a figure with a third of the work.
+"""Turns figures into pictures, and stands in for the Matplotlib backends that need a screen.
 
-A kernel draws a figure when its cell ends, again to measure it and a third time to crop it, and
-each pass works out the ticks several times over. We draw it once and crop the pixels.
+The module is itself such a backend: `FigureCanvas` is the name that Matplotlib looks for.
 """
 
-import struct
+import base64
+import io
 import zlib
-from binascii import b2a_base64
 from typing import Any
 
-import matplotlib
 import numpy as np
-from IPython.core import pylabtools
-from matplotlib import pyplot
-from matplotlib.axes import Axes
+from IPython import get_ipython
+from IPython.core.pylabtools import print_figure
+from IPython.display import display
+from matplotlib import get_backend, rcParams
+from matplotlib.backend_bases import FigureManagerBase
 from matplotlib.backends.backend_agg import FigureCanvasAgg
-
-from betahat.runner.inside.quick_drawing import quick_text, quick_ticks
-
-
-def draw_figures_once() -> None:
-    """Call before the first figure, which is when IPython picks up `print_figure`."""
-    usual: Any = pylabtools.print_figure
-
-    def print_figure(figure: Any, fmt: str = "png", **options: Any) -> Any:
-        if fmt == "png" and options == {"base64": True, "bbox_inches": "tight"} and _plain(figure):
-            with quick_ticks(figure), quick_text():
-                figure.canvas.draw()
-                box = figure.get_tightbbox(figure.canvas.get_renderer())
-            padded = box.padded(matplotlib.rcParams["savefig.pad_inches"])
-            if all(figure.bbox_inches.contains(*corner) for corner in box.get_points()):
-                return b2a_base64(_png(_crop(figure, padded), figure.dpi), newline=False).decode()
-            options["bbox_inches"] = padded  # something sticks out, so it takes a larger canvas
-        return usual(figure, fmt, **options)
-
-    vars(pylabtools)["print_figure"] = print_figure
-    vars(pyplot)["draw_all"] = lambda force=False: None  # for windows, of which there are none
+from matplotlib.figure import Figure
+from matplotlib.text import Text
+from PIL import Image
 
 
-def _plain(figure: Any) -> bool:
-    """Layout engines, projections and insets settle their geometry only while being drawn."""
-    engine = figure.get_layout_engine()
-    return (
-        bool(figure.axes)
-        and type(figure.canvas) is FigureCanvasAgg
-        and (engine is None or type(engine).__name__ == "PlaceHolderLayoutEngine")
-        and not figure.subfigs
-        and figure.get_frameon()
-        and all(
-            type(axes) is Axes
-            and axes.get_axes_locator() is None
-            and axes.get_aspect() == "auto"
-            and not (axes.child_axes or axes.tables or axes.artists)
-            for axes in figure.axes
-        )
+def register_png_formatter() -> None:
+    """Have IPython show figures with `to_png`, until a notebook chooses a format of its own."""
+    get_ipython().display_formatter.formatters["image/png"].for_type(Figure, to_png)
+
+
+def to_png(figure: Figure) -> str | None:
+    """Draw the figure once, trim its margins and give it as a PNG in base64.
+
+    IPython draws it twice, to measure it and to crop it. That is left for what does not fit.
+    """
+    if figure.axes and isinstance(figure.canvas, FigureCanvasAgg):
+        figure.canvas.draw()
+        pixels = np.asarray(figure.canvas.buffer_rgba())
+        colours = pixels.view(np.uint32)[..., 0]
+        ink = colours != colours[0, 0]
+        touches_edge = ink[[0, -1]].any() or ink[:, [0, -1]].any()
+        if ink.any() and not touches_edge and _all_on_canvas(figure):
+            margin = round(rcParams["savefig.pad_inches"] * figure.dpi)
+            trimmed = pixels[_span(ink.any(axis=1), margin), _span(ink.any(axis=0), margin)]
+            file = io.BytesIO()
+            Image.fromarray(trimmed).save(
+                file, "png", dpi=(figure.dpi,) * 2, compress_level=1, compress_type=zlib.Z_RLE
+            )
+            return base64.b64encode(file.getvalue()).decode()
+    return print_figure(figure, base64=True)
+
+
+def _all_on_canvas(figure: Figure) -> bool:
+    """Whether all but the ticks lie on the canvas. Measuring those costs a third of a draw."""
+    parts = [part for part in figure.get_default_bbox_extra_artists() if part not in figure.axes]
+    for axes in figure.axes:  # that list leaves out labels and titles
+        parts += [axes.xaxis.label, axes.yaxis.label]
+        parts += [part for part in axes.get_children() if isinstance(part, Text)]
+    boxes = [*(part.get_tightbbox() for part in parts), *(axes.bbox for axes in figure.axes)]
+    return all(
+        figure.bbox.count_contains(box.get_points()) == 2
+        for box in boxes
+        if box is not None and (box.width or box.height) and np.isfinite(box.get_points()).all()
     )
 
 
-def _crop(figure: Any, box: Any) -> Any:
-    """The canvas inside `box`, which is in inches. Its margin may reach past the canvas."""
-    pixels = np.asarray(figure.canvas.buffer_rgba()).view(np.uint32)[..., 0]
-    width, height = (box.size * figure.dpi + 1e-8).astype(int)
-    left = round(box.x0 * figure.dpi)
-    top = len(pixels) - round(box.y0 * figure.dpi) - height
-    kept = pixels[max(top, 0) : top + height, max(left, 0) : left + width]
-    if kept.shape == (height, width):
-        return kept
-    colour = np.round(255 * np.array(figure.get_facecolor())).astype(np.uint8)
-    page = np.full((height, width), colour.view(np.uint32)[0])
-    page[max(-top, 0) :, max(-left, 0) :][: kept.shape[0], : kept.shape[1]] = kept
-    return page
+def _span(inked: Any, margin: int) -> slice:
+    first, last = np.flatnonzero(inked)[[0, -1]]
+    return slice(max(first - margin, 0), last + 1 + margin)
 
 
-def _png(pixels: Any, dpi: float) -> bytes:
-    """Pillow tries every row filter on every row, which takes longer than the drawing."""
-    height, width = pixels.shape
-    rows = np.zeros((height, 1 + 4 * width), np.uint8)  # each starts with its filter: none
-    rows[:, 1:] = pixels.view(np.uint8)
-    per_metre = round(dpi / 0.0254)
-    chunks = [
-        b"IHDR" + struct.pack(">IIBBBBB", width, height, 8, 6, 0, 0, 0),  # 8-bit RGBA
-        b"pHYs" + struct.pack(">IIB", per_metre, per_metre, 1),
-        b"IDAT" + zlib.compress(rows.data, 1),
-        b"IEND",
-    ]
-    return b"\x89PNG\r\n\x1a\n" + b"".join(
-        struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
-        for chunk in chunks
-    )
+class FigureManager(FigureManagerBase):
+    """Shows its figure in the cell's output whenever it has changed, and leaves it open."""
+
+    _shown = False
+
+    def show(self) -> None:
+        figure = self.canvas.figure
+        if (figure.stale or not self._shown) and figure.axes:
+            display(figure)
+            self._shown, figure.stale = True, False
+
+
+class FigureCanvas(FigureCanvasAgg):
+    manager_class = FigureManager
+
+    def draw_idle(self, *arguments: Any, **options: Any) -> None:
+        """There is no window to refresh."""
+
+
+def show_open_figures() -> None:
+    """Show the figures that a cell has changed, if this backend is the one in use."""
+    if get_backend() == f"module://{__name__}":
+        FigureManager.pyplot_show(block=False)

@@ -1,4 +1,4 @@
-"""The process that warms up once and forks a child for each run.
+"""The process that preloads libraries once and forks a child for each run.
 
 It only ever hears "fork" and "reap". A job goes straight to the child, so no child can find
 another student's work in the memory that it inherits.
@@ -46,14 +46,14 @@ def _serve(settings: dict[str, Any], runs: Path, children: set[int]) -> None:
     prctl(PR_SET_CHILD_SUBREAPER, 1)
 
     from betahat.runner.inside.child import ChildProcess
-    from betahat.runner.inside.preload import warm_up
+    from betahat.runner.inside.preload import preload
 
-    worker = ChildProcess(Limits(**settings["limits"]))
-    warm_up(worker, settings["preload"])
+    child = ChildProcess(Limits(**settings["limits"]))
+    preload(child, settings["preload"])
     if settings["sandbox"]:
         from betahat.runner.sandbox.confinement import Confinement
 
-        worker.confinement = Confinement(runs, hidden)
+        child.confinement = Confinement(runs, hidden)
     gc.freeze()  # a child's collector would otherwise touch, and so copy, every inherited page
     gc.set_threshold(20_000)
 
@@ -73,7 +73,7 @@ def _serve(settings: dict[str, Any], runs: Path, children: set[int]) -> None:
             if pid == 0:
                 try:
                     control.close()
-                    worker.live(*descriptors)
+                    child.serve(*descriptors)
                 finally:
                     os._exit(1)
             if pid:

@@ -1,4 +1,7 @@
-"""Does in the parent what every child would otherwise have to do for the first time."""
+"""Imports libraries in the parent and uses each once, so that no child pays for a first use.
+
+The caller chooses which: see `betahat.grading.preload`.
+"""
 
 import importlib
 import linecache
@@ -11,7 +14,7 @@ from betahat.runner.inside.child import ChildProcess
 from betahat.runner.steps import Step
 
 # Each runs if its module was preloaded. None may change a setting that a notebook could notice.
-REHEARSALS = {
+FIRST_USES = {
     "numpy": [
         "import numpy as np\nx = np.arange(20.0)\ny = x + np.sin(x)\nprint(x.mean(), y)\ny",
         "np.polyfit(x, y, 1), np.corrcoef(x, y), np.linalg.inv(np.eye(2)) @ np.eye(2)",
@@ -41,24 +44,29 @@ REHEARSALS = {
 }
 
 
-def warm_up(worker: ChildProcess, preload: Sequence[str]) -> None:
-    shell = worker.shell
-    for name in preload:
+def preload(child: ChildProcess, modules: Sequence[str]) -> None:
+    shell = child.shell
+    for name in modules:
         # With `get_ipython` in sight, as in a cell. A failure is left for the notebook to meet.
         with shell.builtin_trap, suppress(Exception):
             importlib.import_module(name)
-    if "matplotlib.pyplot" in sys.modules:
-        from betahat.runner.inside.figures import draw_figures_once
+    if pyplot := sys.modules.get("matplotlib.pyplot"):
+        from betahat.runner.inside.figures import register_png_formatter
 
-        draw_figures_once()
-    for module, cells in REHEARSALS.items():
+        shell.enable_matplotlib("inline")
+        register_png_formatter()
+        # Put pyplot's redrawing last: by then the cell's figures have been shown and closed.
+        pyplot.uninstall_repl_displayhook()
+        pyplot.install_repl_displayhook()
+    for module, cells in FIRST_USES.items():
         for source in cells if module in sys.modules else []:
-            worker.outlet.send(worker.perform(Step(source, "cell", keep_outputs=True)))
-    worker.perform(Step("len(globals())", "expression"))
+            child.sender.send(child.perform(Step(source, "cell", keep_outputs=True)))
+    child.perform(Step("len(globals())", "expression"))
     shell.reset()
-    if pyplot := sys.modules.get("matplotlib.pyplot"):  # or %run would show an empty figure
+    if pyplot:  # or %run would show an empty figure
         pyplot.draw_if_interactive.called = False
     for name in ("last_type", "last_value", "last_traceback", "last_exc"):
         vars(sys).pop(name, None)
     linecache.clearcache()
-    warnings._filters_mutated()  # type: ignore[attr-defined]  # forget which were shown
+    with warnings.catch_warnings():  # entering it forgets which warnings were shown
+        pass

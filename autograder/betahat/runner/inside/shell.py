@@ -1,4 +1,7 @@
-"""An IPython shell that acts like a kernel's, less the work that only a person would miss."""
+"""An IPython shell that acts like a kernel's, without the work that only an editor needs.
+
+Each use of a private part of IPython has a test in tests/runner/test_library_hooks.py.
+"""
 
 import asyncio
 import builtins
@@ -23,8 +26,8 @@ from IPython.core.formatters import DisplayFormatter
 from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
-from betahat.runner.inside.namespace import make_unattended
-from betahat.runner.inside.outlet import Outlet, Stream
+from betahat.runner.inside.hooks import make_unattended
+from betahat.runner.inside.output import OutputSender, Stream
 from betahat.runner.steps import MAX_ERROR_CHARACTERS
 
 # Without one of these a cell holds no magic, shell escape or help request.
@@ -36,7 +39,9 @@ MAX_CORES_SEEN = 4
 FRAMES_AT_EACH_END = 12  # of a long traceback
 
 
-class Results(DisplayHook):
+class ResultHook(DisplayHook):
+    """Sends the value of a cell's last expression to the grader."""
+
     shell: Any
 
     def quiet(self) -> bool:
@@ -47,31 +52,32 @@ class Results(DisplayHook):
 
     def write_format_data(self, format_dict: Any, md_dict: Any = None) -> None:
         event = {"data": format_dict, "metadata": md_dict, "execution_count": self.prompt_count}
-        self.shell.outlet.show({"type": "execute_result", **event})
-
-    def finish_displayhook(self) -> None:
-        self._is_active = False
+        self.shell.sender.show({"type": "execute_result", **event})
 
 
-class Displays(DisplayPublisher):
+class Publisher(DisplayPublisher):
+    """Sends what `display` shows to the grader."""
+
     shell: Any
 
     def publish(self, data: Any, metadata: Any = None, *_: Any, **options: Any) -> None:
         kind = "update_display_data" if options.get("update") else "display_data"
         display_id = (options.get("transient") or {}).get("display_id")
         event = {"type": kind, "data": data, "metadata": metadata, "display_id": display_id}
-        self.shell.outlet.show(event)
+        self.shell.sender.show(event)
 
     def clear_output(self, wait: bool = False) -> None:
-        self.shell.outlet.show({"type": "clear_output", "wait": bool(wait)})
+        self.shell.sender.show({"type": "clear_output", "wait": bool(wait)})
 
 
 class Formatter(DisplayFormatter):
+    """Formats a value only if its output is kept."""
+
     parent: Any
 
     def format(self, obj: Any, include: Any = None, exclude: Any = None) -> Any:
-        captured = not isinstance(self.parent.display_pub, Displays)  # code can read it back
-        if not (self.parent.outlet.keep or captured):
+        captured = not isinstance(self.parent.display_pub, Publisher)  # code can read it back
+        if not (self.parent.sender.keep or captured):
             return {}, {}
         if type(obj) in PLAIN_TYPES and include is None and not self._has_rich_form(type(obj)):
             include = ["text/plain"]  # most results are numbers; spare them ten other formatters
@@ -95,10 +101,10 @@ class ZMQInteractiveShell(InteractiveShell):
     """pandas and others know a notebook from a terminal by this name and by `kernel`."""
 
     kernel = None
-    outlet: Outlet
+    sender: OutputSender
     _loop: asyncio.AbstractEventLoop | None = None
 
-    def move_in(self, folder: Path) -> None:
+    def enter_folder(self, folder: Path) -> None:
         self.starting_dir = str(folder)
         self.user_ns["_dh"][:] = [folder]
         # Where a kernel has it: after the standard library, before installed packages.
@@ -153,7 +159,7 @@ class ZMQInteractiveShell(InteractiveShell):
     def showtraceback(self, *arguments: Any, **options: Any) -> None:
         error = sys.exc_info()[1]
         # The grader words these itself, and out of memory a traceback may be too much to ask.
-        if self.outlet.keep and not isinstance(error, SystemExit | MemoryError | KeyboardInterrupt):
+        if self.sender.keep and not isinstance(error, SystemExit | MemoryError | KeyboardInterrupt):
             super().showtraceback(*arguments, **options)
 
     def _showtraceback(self, etype: Any, evalue: Any, stb: list[str]) -> None:
@@ -161,7 +167,7 @@ class ZMQInteractiveShell(InteractiveShell):
             stb = [*stb[:FRAMES_AT_EACH_END], "  ...\n", *stb[-FRAMES_AT_EACH_END:]]
         if stb:
             error = {"ename": etype.__name__, "evalue": str(evalue)[: 10 * MAX_ERROR_CHARACTERS]}
-            self.outlet.show({"type": "error", **error, "traceback": stb})
+            self.sender.show({"type": "error", **error, "traceback": stb})
 
     # These two keep copies of all outputs and tracebacks for the %notebook magic.
     def _tee(self, channel: str) -> AbstractContextManager[None]:  # type: ignore[override]
@@ -171,16 +177,16 @@ class ZMQInteractiveShell(InteractiveShell):
         return {}
 
 
-def make_shell(outlet: Outlet) -> ZMQInteractiveShell:
+def make_shell(sender: OutputSender) -> ZMQInteractiveShell:
     config = Config()
     config.HistoryManager.enabled = False
     # The usual mode parses and colours each file in the stack: a fifth of a second for pandas.
     config.InteractiveShell.xmode = "Plain"
-    ZMQInteractiveShell.outlet = outlet
+    ZMQInteractiveShell.sender = sender
     shell = ZMQInteractiveShell.instance(
         config=config,
-        displayhook_class=Results,
-        display_pub_class=Displays,
+        displayhook_class=ResultHook,
+        display_pub_class=Publisher,
         compiler_class=Compiler,
     )
     shell.loop_runner = shell.run_in_loop
@@ -193,7 +199,7 @@ def make_shell(outlet: Outlet) -> ZMQInteractiveShell:
     transformers.do_token_transforms = lambda lines: (
         tokenize(lines) if MAY_BE_SPECIAL.search("".join(lines)) else lines
     )
-    sys.stdout, sys.stderr = Stream(outlet, "stdout"), Stream(outlet, "stderr")
+    sys.stdout, sys.stderr = Stream(sender, "stdout"), Stream(sender, "stderr")
     builtins.input = getpass.getpass = _no_input
     # A pool with a worker per core would pass the process limit on a large server only.
     cores = min(os.cpu_count() or 1, MAX_CORES_SEEN)

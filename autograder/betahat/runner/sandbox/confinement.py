@@ -1,17 +1,21 @@
-"""Prepares the sandbox once in the parent, and closes it around each child."""
+"""Prepares the sandbox once in the parent process, and confines each child with it."""
 
+import _multiprocessing
 import ctypes
 import errno
+import mmap
+import multiprocessing
+import multiprocessing.heap
 import struct
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any, ClassVar
 
 import py_landlock
 import pyseccomp
 
 from betahat.runner.sandbox.files import SCOPES_ABI, FileRules
 from betahat.runner.sandbox.libc import PR_SET_NO_NEW_PRIVS, checked, libc, prctl
-from betahat.runner.sandbox.semaphores import use_private_semaphores
 from betahat.runner.sandbox.syscalls import compile_filter
 
 SET_MODE_FILTER, NEW_LISTENER = 1, 8
@@ -19,6 +23,7 @@ CAPABILITY_VERSION_3 = 0x20080522
 # CAP_DAC_OVERRIDE and CAP_DAC_READ_SEARCH: root may need them to reach a Python in someone's home.
 # They do not get past Landlock.
 KEPT_CAPABILITIES = 0b110
+NamedSemLock: Any = _multiprocessing.SemLock
 
 
 class Confinement:
@@ -31,7 +36,7 @@ class Confinement:
         self._seccomp = pyseccomp.resolve_syscall(pyseccomp.Arch.NATIVE, "seccomp")
         prctl(PR_SET_NO_NEW_PRIVS, 1)
         _drop_capabilities()
-        use_private_semaphores()
+        _use_private_semaphores()
 
     def enter(self, scratch: Path) -> list[int]:
         """Confine this process for good. Gives a descriptor if the grader must vet signals."""
@@ -57,3 +62,30 @@ def _drop_capabilities() -> None:
     checked(libc.capget(header, sets))
     kept = sets[1] & KEPT_CAPABILITIES
     checked(libc.capset(header, (ctypes.c_uint32 * 6)(kept, kept)))
+
+
+class PrivateSemLock:
+    """Makes the usual lock around an unnamed semaphore, in memory that only forks inherit."""
+
+    SEM_VALUE_MAX = NamedSemLock.SEM_VALUE_MAX
+    _rebuild = NamedSemLock._rebuild
+    _pages: ClassVar[list[mmap.mmap]] = []  # the lock holds a bare address, so these must stay
+
+    def __new__(cls, kind: int, value: int, maxvalue: int, name: str, unlink: bool) -> Any:
+        page = mmap.mmap(-1, mmap.PAGESIZE)
+        cls._pages.append(page)
+        address = ctypes.addressof(ctypes.c_char.from_buffer(page))
+        checked(libc.sem_init(ctypes.c_void_p(address), 1, value))
+        return cls._rebuild(address, kind, maxvalue, None)
+
+
+def _use_private_semaphores() -> None:
+    """Let multiprocessing work without /dev/shm, which every user and run would share.
+
+    It has no public way to do so. See tests/runner/test_library_hooks.py.
+    """
+    vars(_multiprocessing)["SemLock"] = PrivateSemLock
+    multiprocessing.heap.Arena._dir_candidates = []  # type: ignore[attr-defined]
+    # The default from Python 3.14 on needs a Unix socket.
+    context: Any = multiprocessing.context._default_context
+    context._default_context = multiprocessing.get_context("fork")

@@ -37,7 +37,9 @@ def _plain(value: object) -> object:
 encode = JSONEncoder(default=_plain).encode
 
 
-class Outlet:
+class OutputSender:
+    """Batches printed text, cuts it at `room` characters a cell, and sends it with the displays."""
+
     def __init__(self, room: int) -> None:
         self.keep = False
         self._room = room
@@ -49,7 +51,7 @@ class Outlet:
         self._caught: dict[str, int] = {}
         self._pid = getpid()
         self._lock = threading.RLock()
-        self._sender: int | None = None
+        self._sending_thread: int | None = None
         self._interrupt_due = False
 
     def connect(self, channel: socket.socket) -> None:
@@ -71,7 +73,7 @@ class Outlet:
 
     def interrupt(self) -> None:
         """Raise KeyboardInterrupt in the main thread, but never halfway through a line."""
-        if self._sender != threading.get_ident():
+        if self._sending_thread != threading.get_ident():
             raise KeyboardInterrupt
         self._interrupt_due = True
 
@@ -126,13 +128,13 @@ class Outlet:
 
     def _send(self, line: str) -> None:
         if self._channel is None:
-            return  # rehearsing in the parent
+            return  # preloading, in the parent
         with self._lock:
-            self._sender = threading.get_ident()
+            self._sending_thread = threading.get_ident()
             try:
                 self._channel.sendall(f"{line}\n".encode())
             finally:
-                self._sender = None
+                self._sending_thread = None
             if self._interrupt_due:
                 self._interrupt_due = False
                 raise KeyboardInterrupt
@@ -143,9 +145,9 @@ class Stream(io.TextIOBase):
 
     encoding = "UTF-8"
 
-    def __init__(self, outlet: Outlet, name: str) -> None:
+    def __init__(self, sender: OutputSender, name: str) -> None:
         self.name = name
-        self._outlet = outlet
+        self._outlet = sender
 
     def write(self, text: str) -> int:
         if not isinstance(text, str):
