@@ -1,60 +1,81 @@
-"""Which of a notebook's imports may be done once, ahead of all runs."""
+"""Chooses the modules that the runner imports once, ahead of all runs.
 
+There is one rule: a module is preloaded if it is in PRELOADABLE, the code to be run imports it,
+and no file beside that code has its name. Importing costs each run up to a second, but every
+preloaded module slows each fork, so none is loaded in case.
+"""
+
+import json
 import re
-import site
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
-from importlib.machinery import PathFinder
 
 from betahat.course.course import Course
 from betahat.course.submissions import read_submission
 from betahat.errors import Ungradable
 
-# Importing these early changes nothing but the time. Another package might read the working
-# folder or the environment as it loads, hook into IPython, or start threads that a fork loses.
-_SAFE_PACKAGES = frozenset(
-    {"PIL", "matplotlib", "mpmath", "networkx", "numpy", "pandas", "patsy", "pytest", "scipy"}
-    | {"seaborn", "skimage", "sklearn", "statsmodels", "sympy", "xarray"}
-)
-_IMPORT = re.compile(r"^[ \t]*(?:from +([\w.]+) +)?import +(\([^)]*\)|[^\n#;]+)", re.MULTILINE)
-SAMPLED = 60
-LIBRARIES = {
-    "scipy": ["scipy.stats"],
-    "seaborn": ["seaborn"],
-    "sklearn": ["sklearn.linear_model", "sklearn.metrics"],
-    "statsmodels": ["statsmodels.api", "statsmodels.formula.api"],
+# Importing these early changes nothing but the time. Another module might read the working folder
+# as it loads, change a setting, or start threads that a fork loses. And preloading is not
+# confined, so a student's text must never name the module.
+_SUBMODULES = {
+    "PIL": "Image",
+    "matplotlib": "pyplot",
+    "mpmath": "",
+    "networkx": "",
+    "numpy": "",
+    "pandas": "",
+    "patsy": "",
+    "pytest": "",
+    "scipy": "integrate interpolate linalg ndimage optimize signal sparse spatial special stats",
+    "seaborn": "",
+    "skimage": "",
+    "sklearn": "cluster datasets decomposition ensemble linear_model metrics model_selection "
+    "neighbors pipeline preprocessing svm tree",
+    "statsmodels": "api formula.api",
+    "sympy": "",
+    "xarray": "",
 }
-_LIBRARY_IMPORT = re.compile(rf"(?:import|from) +({'|'.join(LIBRARIES)})\b".encode())
+PRELOADABLE = frozenset(
+    {*_SUBMODULES, *(f"{top}.{name}" for top, sub in _SUBMODULES.items() for name in sub.split())}
+)
+SAMPLED = 60  # submissions, to learn what a class imports
+_IMPORT = re.compile(r"^[ \t]*(?:from +([\w.]+) +)?import +(\([^()]*\)|[^\n#;]+)", re.MULTILINE)
 
 
 def installed_imports(sources: Iterable[str], local_files: Collection[str]) -> list[str]:
-    """Nothing is imported to find out. A name that one of the course's files bears is left out."""
+    """The modules to preload for this code. The runner skips any that is not installed."""
     local = {path.split("/")[0].removesuffix(".py") for path in local_files}
-    modules = set()
+    imported = set()
     for source in sources:
         for package, names in _IMPORT.findall(source):
-            imported = re.findall(r"(?:^|[,(])\s*([\w.]+)", names)
-            modules |= {package, *(f"{package}.{n}" for n in imported)} if package else {*imported}
-    allowed = _SAFE_PACKAGES - local
-    return sorted(name for name in modules if name.split(".")[0] in allowed and _installed(name))
-
-
-def _installed(module: str) -> bool:
-    folders = [*site.getsitepackages(), site.getusersitepackages()]
-    for part in module.split("."):
-        spec = PathFinder.find_spec(part, folders)
-        if spec is None:
-            return False
-        folders = list(spec.submodule_search_locations or [])
-    return True
+            prefix = f"{package}." if package else ""
+            imported |= {f"{prefix}{n}." for n in re.findall(r"(?:^|[,(])\s*([\w.]+|\*)", names)}
+    return sorted(
+        module
+        for module in PRELOADABLE
+        if module.split(".")[0] not in local
+        and any(name.startswith(f"{module}.") for name in imported)
+    )
 
 
 def class_imports(course: Course, assignment: str, students: Sequence[str]) -> Iterator[str]:
-    """Importing one costs each run a second, but preloading one slows every fork, so look first."""
-    found: set[bytes] = set()
+    """The modules to preload for a sample of the submissions, read only once they are needed."""
+    sources: list[str] = []
+    local_files: set[str] = set()
     for student in students[:: 1 + len(students) // SAMPLED]:
         with suppress(Ungradable):
             files = read_submission(course, course.folder("submitted", assignment, student)).files
-            found.update(*map(_LIBRARY_IMPORT.findall, files.values()))
-    for library in sorted(found):
-        yield from LIBRARIES[library.decode()]
+            local_files.update(files)
+            sources += (
+                code for name in files if name.endswith(".ipynb") for code in _code(files[name])
+            )
+    yield from installed_imports(sources, local_files)
+
+
+def _code(notebook: bytes) -> list[str]:
+    """The code cells. A damaged notebook gives none, and its runs import for themselves."""
+    try:
+        cells = json.loads(notebook)["cells"]
+        return ["".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"]
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return []
