@@ -1,6 +1,7 @@
 """The command line. Commands import what they need when they run, so that --help is quick."""
 
 import gc
+import io
 import os
 import sys
 
@@ -8,21 +9,30 @@ INTERRUPTED = 130  # also what Typer turns Ctrl-C into
 
 
 def main() -> None:
+    try:
+        _run_command()
+    except (KeyboardInterrupt, SystemExit) as ending:
+        if getattr(ending, "code", INTERRUPTED) != INTERRUPTED:
+            raise
+        # Not `say`: the imports that it needs may be what was interrupted.
+        message = "\nStopped. What was saved is kept: run the command again to finish."
+        print(message, file=sys.stderr)
+        sys.exit(INTERRUPTED)
+
+
+def _run_command() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # escape what it cannot encode, as stderr does
+        sys.stdout.reconfigure(errors="backslashreplace")
     # The matrices here are tiny, and a pool of BLAS threads only slows the start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(50_000)  # importing pandas would set off hundreds of fruitless collections
     from betahat.cli.app import app
-    from betahat.cli.terminal import fail, say
+    from betahat.cli.terminal import fail
     from betahat.errors import BetahatError
     from betahat.runner.jobs import RunnerError
 
     try:
         app(prog_name="betahat")
-    except (KeyboardInterrupt, SystemExit) as ending:
-        if getattr(ending, "code", INTERRUPTED) != INTERRUPTED:
-            raise
-        say("\nStopped. What was saved is kept: run the command again to finish.")
-        sys.exit(INTERRUPTED)
     except (BetahatError, RunnerError) as error:
         fail(str(error))
     except OSError as error:
