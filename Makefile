@@ -1,9 +1,10 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+CONDA := $(VENV)/conda
 PROXY := $(abspath $(VENV))/proxy/node_modules/.bin
 
-.PHONY: demo hub-demo test test-hub lint release bench bench-hub clean
+.PHONY: demo hub-demo test test-hub test-conda lint release bench bench-hub clean
 
 demo: $(VENV)/.installed
 	$(BIN)/betahat demo demo
@@ -18,6 +19,18 @@ hub-demo: $(VENV)/.installed-dev $(PROXY)/configurable-http-proxy
 test-hub: $(VENV)/.installed-dev $(PROXY)/configurable-http-proxy
 	$$([ "$$(id -u)" = 0 ] || echo sudo -E) env PATH="$(PROXY):$$PATH:/usr/sbin" \
 		$(BIN)/python -B -m pytest -p no:cacheprovider -m hub tests/hub
+
+# A quick set on a second interpreter: conda-forge's newest that we support, made afresh so that
+# every library is the newest too.
+test-conda:
+	@command -v micromamba >/dev/null || { \
+		echo "make test-conda needs micromamba on PATH. Install it, then try again." >&2; exit 1; }
+	rm -rf $(CONDA)
+	micromamba create --yes --quiet --prefix $(abspath $(CONDA)) --override-channels \
+		--channel conda-forge "python$$(sed -n 's/^requires-python = "\(.*\)"/\1/p' pyproject.toml)" pip
+	$(CONDA)/bin/python -m pip install --quiet --editable . hypothesis nbclient pytest
+	$(CONDA)/bin/betahat demo $(CONDA)/demo
+	$(CONDA)/bin/pytest tests/stored $(addprefix tests/runner/test_,figures.py library_hooks.py sandbox.py)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
