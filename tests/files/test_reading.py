@@ -3,7 +3,8 @@ import os
 import pytest
 
 from betahat.errors import Ungradable
-from betahat.files.reading import read_folder
+from betahat.files.reading import TooLarge, read_folder, read_zip
+from betahat.files.writing import zipped
 
 
 @pytest.fixture
@@ -73,3 +74,48 @@ def test_deep_folders_are_refused(folder):
 def test_a_missing_folder_is_named(folder):
     with pytest.raises(Ungradable, match="`gone` could not be read"):
         read_folder(folder.parent / "gone")
+
+
+def test_a_zip_reads_as_its_folder_does(folder):
+    names = [
+        "lab.ipynb",
+        "é/b.py",
+        "a/.git/c",
+        "env/pyvenv.cfg",
+        "env/lib/d.py",
+        "THUMBS.DB",
+        "x.log",
+    ]
+    for name in names:
+        write(folder / name)
+    read = read_zip(zipped(dict.fromkeys(names, b"work")), ignore=["*.log"])
+    assert read == read_folder(folder, ignore=["*.log"])
+    assert set(read.files) == {"lab.ipynb", "é/b.py", "env/pyvenv.cfg"}
+
+
+@pytest.mark.parametrize(
+    "files", [{"a": bytes(2**20 + 1)}, {"a/b/c": b""}, dict.fromkeys("abc", b"")]
+)
+def test_both_have_the_same_limits(tmp_path, files):
+    for name, content in files.items():
+        write(tmp_path / name, content)
+    for read, source in ((read_zip, zipped(files)), (read_folder, tmp_path)):
+        with pytest.raises(TooLarge):
+            read(source, max_mb=1, max_files=2)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"text", "not a zip"),
+        (zipped({"../up": b""}), "leads out"),
+        (zipped({"/top": b""}), "leads out"),
+        (zipped({"a": b"", "a/b": b""}), "same name"),
+        (zipped({"n" * 300: b""}), "too long"),
+        (zipped({"a/" * 25 + "b": b""}), "nested"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_zip_is_refused_with_the_cause(content, cause):
+    with pytest.raises(Ungradable, match=cause):
+        read_zip(content)

@@ -67,3 +67,13 @@ def test_any_float_reads_back_exactly_with_either_mark(value):
 def test_a_category_named_average_is_data(tmp_path):
     frame = read_data(saved(tmp_path, "rating,x\naverage,1\ngood,2\naverage,3\n"), ["x"])
     assert frame["x"].tolist() == [1, 2, 3]
+
+
+def test_a_factor_is_kept_but_a_typo_makes_none(tmp_path):
+    path = saved(tmp_path, "x,smoker,age\n1,No,30\n2,Yes,3l\n")
+    assert read_data(path, ["x"], ["smoker"]).to_dict("list") == {
+        "x": [1, 2],
+        "smoker": ["No", "Yes"],
+    }
+    with pytest.raises(BetahatError, match="'3l' is not a number"):
+        read_data(path, ["x"], ["age"])

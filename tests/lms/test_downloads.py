@@ -11,7 +11,7 @@ from betahat.errors import BetahatError
 from betahat.files import reading
 from betahat.lms.downloads import read_submissions
 from betahat.lms.people import Person
-from tests.lms.samples import PEOPLE, saved, zipped
+from tests.lms.samples import PEOPLE, WORKSHEET, saved, zipped
 
 WORK = {"hw.ipynb": b"work"}
 
@@ -211,3 +211,32 @@ def test_a_moodle_group_number_is_not_a_participant_number(tmp_path):
     people = [Person(id="b", name="Li Wei", lms_ids={"moodle_participant": "73"})]
     uploads, unmatched = collect(tmp_path, {"Team A_73_assignsubmission_file/a.py": ""}, people)
     assert (uploads, len(unmatched)) == ([], 1)
+
+
+def test_each_canvas_download_tells_its_own_order_names_and_lateness(tmp_path):
+    older = {"doejane_1001_98_hw.ipynb": "draft", "doejane_1001_99_plot.pdf": "pdf"}
+    newer = {"doejane_LATE_1001_100_hw-1.ipynb": "work"}
+    (second,), (first,) = (collect(tmp_path, files, assignment="hw")[0] for files in (newer, older))
+    assert (first.lms, first.order, first.marked_late) == ("canvas", 99, False)
+    assert (second.order, second.marked_late, second.submitted_at) == (100, True, None)
+    assert second.lms_names == {"hw.ipynb": "doejane_LATE_1001_100_hw-1.ipynb"}
+
+
+def test_a_time_says_where_it_came_from(tmp_path):
+    zone = ZoneInfo("Europe/Paris")
+    files = {
+        "Jane Doe_71_assignsubmission_file/hw.ipynb": "work",
+        "José Núñez_72_assignsubmission_file/hw.ipynb": "work",
+        "Lab_lw_attempt_2027-01-05-10-00-00_hw.ipynb": "work",
+    }
+    sheet = saved(tmp_path, WORKSHEET.replace("January 2027", "January 2027, 9:15 PM"))
+    download = saved(tmp_path, zipped(files), "all.zip")
+    collected = read_submissions(download, PEOPLE, timezone=zone, worksheet=sheet)
+    assert [(upload.submitted_at, upload.time_source) for upload in collected.uploads] == [
+        (datetime(2027, 1, 4, 21, 15, tzinfo=zone), "Moodle's worksheet"),
+        (None, ""),
+        (datetime(2027, 1, 5, 10, tzinfo=zone), "Blackboard's file name"),
+    ]
+    assert collected.remarks == [
+        "s02 has no submission time: file.csv, line 3: it shows no submission."
+    ]

@@ -2,11 +2,13 @@ import csv
 import io
 import json
 import zipfile
+from io import BytesIO
 
+import openpyxl
 import pytest
 
 from betahat.errors import BetahatError
-from betahat.lms.exports import feedback_archive, to_csv, to_json
+from betahat.lms.exports import feedback_archive, to_csv, to_json, to_xlsx
 from tests.lms.samples import PEOPLE, WORKSHEET, result, saved
 
 
@@ -57,3 +59,13 @@ def test_a_failed_archive_leaves_the_earlier_one(tmp_path):
     with pytest.raises(BetahatError, match=r"gone\.html"):
         feedback_archive({"s01": tmp_path / "gone.html"}, PEOPLE, out)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+
+
+def test_in_a_workbook_text_stays_text_and_scores_are_numbers():
+    results = [result("007", name="=1+1", notes=["a\x00b"]), result("1e5", status="missing")]
+    sheet = openpyxl.load_workbook(BytesIO(to_xlsx(results))).active
+    header, *rows = sheet.values
+    first, second = (dict(zip(header, row, strict=True)) for row in rows)
+    assert [first[key] for key in ("id", "name", "score", "s_e")] == ["007", "=1+1", 17, 17]
+    assert (second["id"], second["score"]) == ("1e5", None)
+    assert sheet["B2"].data_type == "s"

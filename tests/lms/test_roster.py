@@ -93,7 +93,7 @@ def test_any_two_downloads_in_either_order_never_double_anyone(tmp_path):
 
 
 def test_merge_adds_and_updates_but_drops_and_blanks_nothing():
-    merged = merge(PEOPLE, [Person(id="S01", name="Jane Roe"), Person(id="s04", name="Li Wei")])
+    merged = merge(PEOPLE, [Person(id="s01", name="Jane Roe"), Person(id="s04", name="Li Wei")])
     assert (merged.added, merged.updated) == (["s04"], ["s01"])
     jane = Person(id="s01", name="Jane Roe", email="jdoe@uni.example")
     assert merged.people == [jane, *PEOPLE[1:], Person(id="s04", name="Li Wei")]
@@ -134,3 +134,41 @@ def test_a_shared_address_does_not_make_two_people_one():
 def test_a_total_row_is_no_student(tmp_path):
     roster = read(tmp_path, samples.BRIGHTSPACE + "Total,,,,,2.5,\n")
     assert (len(roster.people), roster.skipped) == (3, ["line 5: a summary row"])
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "id,name,email\ns02,Jane Doe,jdoe@uni.example\ns01,José Núñez,jn@uni.example\n",
+        'id,name\ns02,"Doe, Jane"\ns01,Jose Nunez\n',
+        "id,email\ns02,JDoe@uni.example\ns01,jn@uni.example\n",
+        "id,name\ns02,Jane Doe\n",
+    ],
+)
+def test_swapped_ids_are_refused(tmp_path, content):
+    with pytest.raises(BetahatError, match=r"s02 is José Núñez, but .* of Jane Doe \(s01\)"):
+        merge(PEOPLE, read(tmp_path, content).people)
+
+
+def test_becoming_a_namesake_is_no_swap():
+    rows = [Person(id="s01", name="Li Wei"), Person(id="s03", name="Li Wei")]
+    assert merge(PEOPLE, rows).updated == ["s01"]
+
+
+@pytest.mark.parametrize("row", [Person(id="S01"), Person(id="S01", name="Rita Roe")])
+def test_an_id_in_another_letter_case_is_refused(row):
+    with pytest.raises(BetahatError, match="'S01' differs only in letter case"):
+        merge(PEOPLE, [row])
+
+
+def test_the_same_student_in_another_letter_case_keeps_their_id():
+    merged = merge(PEOPLE, [Person(id="S01", name="Jane Doe")])
+    assert (merged.people, merged.recognised) == (PEOPLE, {"S01": "s01"})
+
+
+def test_staff_are_not_students(tmp_path):
+    staff = ["Teacher", "Non-editing teacher", "TaEnrollment", "Course Builder", "Manager, Tutor"]
+    students = ["Student", "Learner", "", "Tutor, Student"]
+    rows = [f'p{number},"{role}"' for number, role in enumerate(staff + students)]
+    roster = read(tmp_path, "\n".join(["id,Roles", *rows]))
+    assert [person.id for person in roster.people] == ["p5", "p6", "p7", "p8"]

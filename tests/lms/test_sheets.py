@@ -30,27 +30,30 @@ def fill(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("format", "template", "row", "column", "score"),
+    ("format", "template", "columns", "score"),
     [
-        ("canvas", CANVAS, 3, 6, "8.50"),
-        ("moodle", WORKSHEET, 1, 4, "85.00"),
-        ("blackboard", BLACKBOARD, 1, 7, "34.00"),
-        ("brightspace", BRIGHTSPACE, 1, 5, "8.50"),
+        ("canvas", CANVAS, [0, 1, 2, 3, 4, 6], "8.50"),
+        ("moodle", WORKSHEET, [0, 1, 2, 4, 7, 8], "85.00"),
+        ("blackboard", BLACKBOARD, [0, 1, 2, 3, 7], "34.00"),
+        ("brightspace", BRIGHTSPACE, [0, 1, 2, 3, 4, 5, 6], "8.50"),
     ],
 )
-def test_one_cell_changes_scaled_to_the_lms(fill, format, template, row, column, score):
+def test_only_the_new_score_is_written_scaled_to_the_lms(fill, format, template, columns, score):
     filled = fill(format, template)
-    expected = cells(template)
-    expected[row][column] = score
-    assert cells(filled.content) == expected
+    header, jane = cells(template)[0], next(row for row in cells(template) if "Doe" in str(row))
+    assert cells(filled.content) == [
+        [header[index] for index in columns],
+        [jane[index] or score for index in columns],
+    ]
     assert filled.sent == ["s01"]
     assert filled.held == {"s02": "needs attention", "s03": "nothing was handed in"}
     assert any("scaled" in note for note in filled.notes)
 
 
-def test_an_old_download_cannot_undo_later_grades(tmp_path):
+@pytest.mark.parametrize("date", [None, (0, 0)], ids=["just copied", "old"])
+def test_an_old_download_cannot_undo_later_grades(tmp_path, date):
     template = saved(tmp_path, CANVAS)
-    os.utime(template, (0, 0))
+    os.utime(template, date)
     assert cells(fill_sheet("canvas", template, "least_squares", RESULTS, PEOPLE).content) == [
         ["Student", "ID", "SIS User ID", "SIS Login ID", "Section", "Least Squares (4711)"],
         ["Doe, Jane", "1001", "00123", "JDoe", "Section 1", "8.50"],
@@ -65,7 +68,7 @@ def test_unfinished_work_goes_only_on_request(fill):
 
 def test_a_zero_is_sent_and_a_replaced_grade_is_noted(fill):
     filled = fill("canvas", CANVAS, [result("s02", 0)])
-    assert cells(filled.content)[4][6] == "0.00"
+    assert cells(filled.content)[1][5] == "0.00"
     assert "s02: 0.00 replaces 3.25." in filled.notes
 
 
@@ -81,7 +84,7 @@ def test_a_zero_is_sent_and_a_replaced_grade_is_noted(fill):
 def test_cells_that_must_stay(fill, format, template, reason):
     filled = fill(format, template, [result("s02")])
     assert reason in filled.held["s02"]
-    assert cells(filled.content) == cells(template)
+    assert cells(filled.content)[1:] == []
 
 
 def test_two_rows_with_one_name_are_not_guessed(fill):
@@ -97,24 +100,24 @@ def test_a_german_worksheet(fill):
         "geändert werden,Zuletzt geändert (Abgabe),Zuletzt geändert (Bewertung)\n"
         'Teilnehmer/in71,Jane Doe,jdoe@uni.example,,,"10,00",Ja,-,-\n'
     )
-    assert cells(fill("moodle", template).content)[1][4] == "8,50"
+    assert cells(fill("moodle", template).content)[1][3:] == ["8,50", "-", "-"]
 
 
 def test_canvas_with_semicolons_and_decimal_commas(fill):
     template = "\n".join(";".join(row).replace(".", ",") for row in cells(CANVAS))
-    assert cells(fill("canvas", template).content, ";")[3][5:] == ["4,50", "8,50", "85,00"]
+    assert cells(fill("canvas", template).content, ";")[1][5:] == ["8,50"]
 
 
 def test_blackboard_tabs_go_back_as_they_came(fill):
     filled = fill("blackboard", BLACKBOARD.replace(",", "\t").encode("utf-16"))
     assert filled.suffix == ".xls"
-    assert cells(filled.content.decode("utf-16"), "\t")[1][7] == "34.00"
+    assert cells(filled.content.decode("utf-16"), "\t")[1][4] == "34.00"
 
 
 def test_text_like_a_formula_is_neither_written_nor_altered_in_the_lms(fill):
-    filled = fill("moodle", WORKSHEET.replace("Good", "=1+1").replace("Li Wei", "@Li"))
+    filled = fill("moodle", WORKSHEET.replace("Good", "=1+1").replace("Jane Doe", "@Jane Doe"))
     assert "Feedback comments" not in cells(filled.content)[0]
-    assert cells(filled.content)[3][1] == "'@Li"
+    assert cells(filled.content)[1][1] == "'@Jane Doe"
 
 
 @pytest.mark.parametrize(
@@ -126,7 +129,7 @@ def test_a_column_may_be_numbered_or_bear_the_notebooks_title(fill, header):
 
 
 def test_a_column_can_be_named(fill):
-    assert cells(fill("canvas", CANVAS, column="quiz 1").content)[3][5:7] == ["4.25", ""]
+    assert cells(fill("canvas", CANVAS, column="quiz 1").content)[1][5:] == ["4.25"]
 
 
 @pytest.mark.parametrize(
@@ -167,3 +170,8 @@ def test_without_a_template_only_students_with_a_score_are_listed(fill):
 def test_points_that_are_no_number_stop_the_export(fill):
     with pytest.raises(BetahatError, match="'n/a' as the points"):
         fill("canvas", CANVAS.replace("5.00,10.00", "5.00,n/a"))
+
+
+def test_no_lms_takes_a_workbook(fill):
+    with pytest.raises(BetahatError, match="not from a workbook"):
+        fill("canvas", CANVAS, workbook=True)

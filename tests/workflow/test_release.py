@@ -1,4 +1,5 @@
 import json
+import shutil
 import sqlite3
 import zipfile
 from contextlib import closing
@@ -11,9 +12,10 @@ from betahat.course.course import Course
 from betahat.course.lesson import Lesson
 from betahat.errors import AuthorError, BetahatError
 from betahat.files.reading import read_folder
-from betahat.files.writing import digest
-from betahat.lms.people import Person
-from betahat.workflow.release import redraw, release
+from betahat.files.writing import digest, zipped
+from betahat.lms.people import CANVAS, LOGIN, NUMBER, Person
+from betahat.selfcheck import class_file
+from betahat.workflow.release import handout_files, redraw, release
 from tests.classroom import STUDENTS, A, cell_of
 from tests.shipped_release import RELEASE, released_files
 
@@ -118,3 +120,61 @@ def test_a_course_from_a_newer_version_is_refused_not_misread(room):
     room.edit("betahat.toml", "format = 1", "format = 2")
     with pytest.raises(BetahatError, match="newer betahat"):
         Course(room.root)
+
+
+@pytest.fixture
+def quick(room, monkeypatch):
+    """Releases without running the model answers, which other tests do."""
+    monkeypatch.setattr("betahat.authoring.model_answers.check_model_answers", lambda *_: None)
+    return lambda **options: release(Lesson(room.course, A), **options)
+
+
+def test_an_assignment_in_private_zips_gets_no_class_zip(room, quick):
+    room.course.change_settings({"class_file": True})
+    class_zip = quick().class_file
+    assert class_zip.exists()
+    assert quick(zips=True).class_file is None
+    room.course.enrol([Person(id="a_latecomer")])
+    assert quick().class_file is None
+    redraw(room.lesson, "s1")
+    assert not class_zip.exists()
+    assert not (room.root / "release" / A / "worksheet.py").exists()
+    assert (room.root / "handouts" / "a_latecomer" / f"{A}.zip").exists()
+    assert quick(zips=True, class_file=True).class_file.exists()
+
+
+def test_a_release_leaves_no_stale_file(room, quick):
+    def copies():
+        files = read_folder(room.root / "handouts").files | read_folder(room.root / "release").files
+        return [name for name, body in files.items() if b"old_notes" in name.encode() + body]
+
+    notes = room.root / "source" / A / "old_notes.txt"
+    notes.write_text("notes")
+    quick(zips=True, class_file=True)
+    assert len(copies()) == 2 * len(STUDENTS) + 2
+    shutil.copytree(room.root / "handouts" / "s1", room.root / "handouts" / "has_left")
+    notes.unlink()
+    quick()
+    assert copies() == []
+
+
+def test_a_zip_of_the_model_notebook_is_handed_out_nowhere(room):
+    backup = zipped({"lab.ipynb": (room.root / SOURCE).read_bytes()})
+    (room.root / "source" / A / "backup.zip").write_bytes(backup)
+    for hand_out in (release, lambda lesson: handout_files(lesson, "s1")):
+        with pytest.raises(AuthorError, match=r"backup\.zip looks like a solution"):
+            hand_out(Lesson(room.course, A))
+    assert list(room.root.rglob("backup.zip")) == [room.root / "source" / A / "backup.zip"]
+
+
+def test_no_counter_opens_the_class_zip(room, quick, monkeypatch):
+    names, real = [], class_file.key_from_name
+    monkeypatch.setattr(class_file, "key_from_name", lambda n, s: names.append(n) or real(n, s))
+    ids = {CANVAS: "1002", NUMBER: "A00124", LOGIN: "rroe"}
+    room.course.enrol([Person(id="4711", email="rita@uni.example", lms_ids=ids)])
+    quick(class_file=True)
+    assert {"rroe", "rita@uni.example"} <= set(names)
+    assert not {"1002", "a00124", "4711"} & set(names)
+    room.course.enrol([Person(id="4712")])
+    with pytest.raises(BetahatError, match="only a number for 4712"):
+        quick(class_file=True)

@@ -16,7 +16,7 @@ MAX_SAMPLES = 100
 
 
 def read_xy(path: Path, x: str, y: str, others: Sequence[str] = ()) -> pd.DataFrame:
-    data = read_data(path, [x, y, *others])
+    data = read_data(path, [x, y], others)
     if len(data) < MIN_ROWS:
         raise BetahatError(f"{path.name} has {len(data)} rows of data; {MIN_ROWS} are the least.")
     for column in data.columns[:2]:

@@ -25,9 +25,13 @@ _TITLES = {
     "email": "email emailaddress mail studentemail emailadresse adressedecourriel courriel "
     "direccióndecorreo",
     "lms_user_id": "lmsuserid",
-    "role": "role",
+    "role": "role roles courserole rolename rolle rollen rôle rôles rol",
 }
-_STAFF_ROLES = {"teacher", "instructor", "ta", "teachingassistant", "observer", "designer"}
+_STAFF_ROLE = re.compile(
+    r"(course|non|editing|graduate)*(teacher|instructor|lecturer|professor|tutor|ta|grader|marker"
+    r"|teachingassistant|observer|designer|builder|manager|admin|administrator|staff|faculty"
+    r"|trainer|trainerin|dozent|dozentin|enseignant|profesor)(enrollment)?"
+)
 
 
 @dataclass(frozen=True)
@@ -91,7 +95,8 @@ class ClassList:
                 return "Canvas's test student"
         if self.format == "blackboard" and login.endswith("_previewuser"):
             return "Blackboard's preview user"
-        if fold(role) in _STAFF_ROLES:
+        # Someone who is both a tutor and a student is a student.
+        if all(_STAFF_ROLE.fullmatch(fold(one)) for one in re.split("[,;]", role)):
             return f"{person.name or person.id} has the role {role}"
         if row.cells[0].startswith("# ") and not (person.email or person.lms_ids):
             return "a comment"

@@ -10,10 +10,12 @@ from betahat.errors import BetahatError
 from betahat.lms.numbers import DECIMAL_MARKS, decimal_mark, parse_number
 from betahat.lms.tables import Spreadsheet, fold, read_table
 
+_ADVICE = "Correct it or delete the row."
 
-def read_data(path: Path, columns: Sequence[str]) -> pd.DataFrame:
-    """The named columns, as floats."""
-    wanted = {fold(name) for name in columns}
+
+def read_data(path: Path, columns: Sequence[str], others: Sequence[str] = ()) -> pd.DataFrame:
+    """The named columns, as floats. One of `others` with no number in it is kept as text."""
+    wanted = {fold(name) for name in (*columns, *others)}
     table = read_table(path, lambda cells: wanted <= set(map(fold, cells)))
     # A closing total is no observation, but "average" may be a category that other rows share.
     labels = Counter(row.cells[0] for row in table.rows)
@@ -23,7 +25,20 @@ def read_data(path: Path, columns: Sequence[str]) -> pd.DataFrame:
         raise BetahatError(f"{table.source} has a header but no data.")
     if all(_is_number(title) for title in table.header):
         raise BetahatError(f"{table.source} needs a first line that names its columns.")
-    return pd.DataFrame({name: _numbers(table, _position(table, name)) for name in columns})
+    data: dict[str, list[float] | list[str]] = {}
+    for name in (*columns, *others):
+        index = _position(table, name)
+        cells = [row.cells[index] for row in table.rows]
+        is_factor = name not in columns and not any(map(_is_number, cells))
+        if "" in cells:
+            raise _fault(table, cells.index(""), index, f"the value is missing. {_ADVICE}")
+        data[name] = cells if is_factor else _numbers(table, index)
+    return pd.DataFrame(data)
+
+
+def _fault(table: Spreadsheet, position: int, index: int, problem: str) -> BetahatError:
+    place = table.place(table.rows[position])
+    return BetahatError(f'{place}, column "{table.header[index]}": {problem}')
 
 
 def _position(table: Spreadsheet, name: str) -> int:
@@ -41,20 +56,17 @@ def _is_number(text: str) -> bool:
 
 
 def _numbers(table: Spreadsheet, index: int) -> list[float]:
-    def fault(position: int, problem: str) -> BetahatError:
-        row = table.rows[position]
-        return BetahatError(f'{table.place(row)}, column "{table.header[index]}": {problem}')
-
     cells = [row.cells[index] for row in table.rows]
     point, comma = ([parse_number(cell, mark) for cell in cells] for mark in DECIMAL_MARKS)
     for position, cell in enumerate(cells):
         if point[position] is None and comma[position] is None:
-            problem = f"{cell[:60]!r} is not a number." if cell else "the value is missing."
-            raise fault(position, f"{problem} Correct it or delete the row.")
+            raise _fault(table, position, index, f"{cell[:60]!r} is not a number. {_ADVICE}")
     if None in point and None in comma:
         first, second = sorted([point.index(None), comma.index(None)])
-        raise fault(
+        raise _fault(
+            table,
             second,
+            index,
             f"{cells[second]!r} and {cells[first]!r} on line {table.rows[first].line} "
             "use different decimal marks.",
         )
@@ -62,8 +74,10 @@ def _numbers(table: Spreadsheet, index: int) -> list[float]:
         mark = "," if None in point else "."
     elif not (mark := _mark_from_context(table, cells)):
         position = next(i for i in range(len(cells)) if point[i] != comma[i])
-        raise fault(
+        raise _fault(
+            table,
             position,
+            index,
             f"{cells[position]!r} could be {point[position]:g} or {comma[position]:g}. Save the "
             "file as .xlsx, or comma-separated with decimal points and no thousands separators.",
         )

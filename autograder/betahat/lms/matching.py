@@ -48,7 +48,7 @@ class Matcher:
             kept = {person for person in agreed if not is_someone_else(person, clues)}
             return _only(kept, clues, by_identifier=True)
 
-        named = self._having("name", "".join(_words(clues.name)))
+        named = self._having("name", "".join(name_words(clues.name)))
         # These are how rosters are often made, but each could be a coincidence.
         likely = self._having("id", ids.get(CANVAS, ""))
         likely |= self._having("unpadded", (ids.get(NUMBER, "") or clues.id).lstrip("0"))
@@ -85,7 +85,9 @@ def describe(person: Person) -> str:
 
 
 def same_name(one: str, other: str) -> bool:
-    return "".join(_words(one)) in _spellings(other) or "".join(_words(other)) in _spellings(one)
+    return "".join(name_words(one)) in _spellings(other) or "".join(
+        name_words(other)
+    ) in _spellings(one)
 
 
 def is_someone_else(person: Person, clues: Person) -> bool:
@@ -102,7 +104,7 @@ def is_someone_else(person: Person, clues: Person) -> bool:
 
 
 def _named_in(person: Person, clues: Person) -> bool:
-    text = "".join(_words(clues.name))
+    text = "".join(name_words(clues.name))
     return not (person.name and text) or any(name in text for name in _spellings(person.name))
 
 
@@ -147,12 +149,12 @@ def _plain(text: str) -> str:
     return unicodedata.normalize("NFC", text).casefold()
 
 
-def _words(name: str) -> list[str]:
+def name_words(name: str) -> list[str]:
     letters = unicodedata.normalize("NFKD", name.casefold())
     return re.findall(r"[^\W_]+", "".join(c for c in letters if not unicodedata.combining(c)))
 
 
 def _spellings(name: str) -> set[str]:
     """Jane Doe is also "Doe, Jane" and, in Canvas's file names, "doejane"."""
-    words = _words(name)[:12]
+    words = name_words(name)[:12]
     return {"".join(words[start:] + words[:start]) for start in range(len(words))}

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from betahat.errors import BetahatError
 from betahat.lms.class_lists import Format, read_class_list
-from betahat.lms.matching import Matcher, describe, is_someone_else, same_name
+from betahat.lms.matching import Matcher, describe, is_someone_else, name_words, same_name
 from betahat.lms.people import CANVAS, LOGIN, NUMBER, OTHER_ID, Person, check_id
 
 
@@ -67,10 +67,18 @@ def merge(existing: Sequence[Person], imported: Sequence[Person]) -> Merged:
     taken = {id.casefold(): person for id, person in people.items()}
     matches = Matcher(existing).find_each({person.id: person for person in imported})
     claimed = {match.person.id for match in matches.values() if match.person}
-    added, updated, recognised, problems = [], [], {}, []
+    if problems := _mixed_up(existing, imported):
+        advice = (
+            "Work and marks are filed under the id. Check that no column was sorted on its own. If "
+            "it is the roster that is wrong, correct those students in Formgrader."
+        )
+        raise BetahatError("\n  ".join(["The roster was not changed:", *problems, advice]))
+    added, updated, recognised = [], [], {}
     for person in imported:
         match, holder = matches[person.id], taken.get(person.id.casefold())
         known = match.person
+        if person.id in people:  # even if nbgrader has since added it in another letter case
+            known = holder = people[person.id]
         if known and not holder and not (known.lms_ids or person.lms_ids):
             # Two plain lists that give different ids mean it, unless address and name both agree.
             known = known if match.by_identifier and same_name(known.name, person.name) else None
@@ -95,6 +103,53 @@ def merge(existing: Sequence[Person], imported: Sequence[Person]) -> Merged:
         )
         raise BetahatError("\n  ".join(["The roster was not changed:", *problems, advice]))
     return Merged(list(people.values()), added, updated, recognised)
+
+
+def _mixed_up(existing: Sequence[Person], imported: Sequence[Person]) -> list[str]:
+    """Rows that would give an id to another student, or differ from one only in letter case."""
+    by_id = {p.id.casefold(): p for p in existing} | {p.id: p for p in existing}
+    rows = {
+        holder.id: (holder, row)
+        for row in imported
+        if (holder := by_id.get(row.id) or by_id.get(row.id.casefold()))
+    }
+    bearers = defaultdict(list)
+    for person in existing:
+        for detail in _details(person):
+            bearers[detail].append(person.id)
+    problems = []
+    for holder, row in rows.values():
+        ours, theirs = _details(holder), _details(row)
+        # A namesake or a shared address is no swap, so long as the other student keeps it too.
+        taken_from = [
+            (detail[0], other)
+            for detail in sorted(theirs - ours)
+            for other in bearers[detail]
+            if not (other in rows and detail in _details(rows[other][1]))
+        ]
+        is_lms_login = bool(row.lms_ids) and not (row.name and holder.name)
+        if taken_from:
+            kind, other = taken_from[0]
+            problems.append(
+                f"{holder.id} is {holder.name or holder.email or 'enrolled'}, but the file gives "
+                f"that id the {kind} of {describe(by_id[other])}."
+            )
+        elif row.id != holder.id and not (ours & theirs or is_lms_login):
+            problems.append(
+                f"{row.id!r} differs only in letter case from the id of {describe(holder)}."
+            )
+    return problems
+
+
+def _details(person: Person) -> set[tuple[str, str]]:
+    """What tells who someone is, whatever its letter case and the order of their names."""
+    details = {
+        "name": " ".join(sorted(name_words(person.name))),
+        "e-mail address": person.email.casefold(),
+        "Canvas id": person.lms_ids.get(CANVAS, ""),
+        "student number": person.lms_ids.get(NUMBER, ""),
+    }
+    return {(kind, value) for kind, value in details.items() if value}
 
 
 def _mailbox(person: Person) -> str:

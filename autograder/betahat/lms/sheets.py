@@ -1,19 +1,18 @@
 """Put scores into a sheet that an LMS takes back."""
 
 import re
-import time
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from betahat.errors import BetahatError
-from betahat.lms.class_lists import ClassList, is_points_row, read_class_list
+from betahat.lms.class_lists import ClassList, read_class_list
 from betahat.lms.grade_columns import GradeColumn, beside_grade, find_column, parse_title
 from betahat.lms.matching import Matcher
 from betahat.lms.numbers import decimal_mark
 from betahat.lms.people import CANVAS, LOGIN, NUMBER, Person
-from betahat.lms.tables import Row, as_text, fold, write_table
+from betahat.lms.tables import Row, fold, write_table
 from betahat.results import StudentResult
 
 DOWNLOADS = {
@@ -23,8 +22,6 @@ DOWNLOADS = {
     "blackboard": "Blackboard's gradebook (Grade Center > Work Offline > Download)",
     "brightspace": "Brightspace's grades (Grades > Enter Grades > Export, with Points grade)",
 }
-# Uploading an older sheet whole would undo the grades entered since it was downloaded.
-FRESH_SECONDS = 3600
 
 _EXCUSED = {"ex", "excused", "exempt", "exempted"}
 _NO = {"no", "nein", "non", "nee", "não", "nej", "nei", "nie", "ne", "ei"}
@@ -68,10 +65,7 @@ def fill_sheet(
         filled = _new_sheet(format, column or assignment, ready, known)
     else:
         sheet = read_template(format, template)
-        is_fresh = time.time() - template.stat().st_mtime < FRESH_SECONDS
-        # Moodle itself skips the rows that have changed since the download.
-        whole = is_fresh or format == "moodle"
-        filled = _fill(sheet, find_column(sheet, assignment, column, title), ready, known, whole)
+        filled = _fill(sheet, find_column(sheet, assignment, column, title), ready, known)
     filled.held.update(held)
     if unfinished := [id for id in filled.sent if ready[id].awaiting_manual]:
         filled.notes.append(f"Unmarked answers count as 0 for {', '.join(unfinished)}.")
@@ -122,8 +116,8 @@ def _fill(
     column: GradeColumn,
     ready: dict[str, StudentResult],
     people: dict[str, Person],
-    whole: bool,
 ) -> Filled:
+    """Only the new scores and whose they are: any other cell could undo a later change."""
     table = sheet.table
     rows, held = rows_by_student(sheet, list(people.values()), list(ready))
     held |= {id: why for id, row in rows.items() if (why := _closed(sheet, column, row))}
@@ -137,32 +131,27 @@ def _fill(
         if re.fullmatch(r"[\d.,]+", before) and _digits(before) != _digits(scores[row.line]):
             notes.append(f"{id}: {scores[row.line]} replaces {before}.")
 
-    kept = []
-    for index, title in enumerate(table.header):
-        if index == column.index or index in sheet.columns.values() or fold(title) in _STRUCTURE:
-            kept.append(index)
-        elif whole and any(as_text(r.cells[index]) != r.cells[index] for r in table.rows):
-            # The apostrophe that disarms a formula would end up in the LMS's copy of the text.
-            notes.append(f'Left out the column "{title}": some of its text looks like a formula.')
-        elif whole:
-            kept.append(index)
-    if not whole:
-        notes.append(
-            f"{table.source} is over an hour old, so only the new scores are in the file. "
-            "Its other grades could have undone later changes."
-        )
-
-    lines = [table.header]
-    for row in table.rows:
-        cells = list(row.cells)
-        cells[column.index] = scores.get(row.line, cells[column.index])
-        if is_points_row(row) and "possible" in cells[0].lower():
-            cells[0] = "    Points Possible"
-        if whole or row.line in scores:
-            lines.append(cells)
-    lines = [[cells[index] for index in kept] for cells in lines]
+    kept = [i for i in range(len(table.header)) if i == column.index or _is_needed(sheet, i)]
+    lines = [[table.header[index] for index in kept]]
+    lines += [
+        [scores[row.line] if index == column.index else row.cells[index] for index in kept]
+        for row in table.rows
+        if row.line in scores
+    ]
     content, suffix = _encode(sheet.format, lines, table.separator)
     return Filled(content, list(rows), held, notes, suffix)
+
+
+def _is_needed(sheet: ClassList, index: int) -> bool:
+    """Whether the LMS's import needs this column, which it never writes from."""
+    title = sheet.table.header[index]
+    if index in sheet.columns.values() or fold(title) in _STRUCTURE:
+        return True
+    # Moodle refuses a worksheet without "Last modified (grade)", which is a time or "-".
+    return sheet.format == "moodle_worksheet" and (
+        title.endswith((")", "）"))
+        or all(re.search(r"^-$|\d:\d\d", row.cells[index]) for row in sheet.table.rows)
+    )
 
 
 def _closed(sheet: ClassList, column: GradeColumn, row: Row) -> str:
