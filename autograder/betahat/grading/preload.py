@@ -38,6 +38,7 @@ _SUBMODULES = {
 PRELOADABLE = frozenset(
     {*_SUBMODULES, *(f"{top}.{name}" for top, sub in _SUBMODULES.items() for name in sub.split())}
 )
+LIKELY_IMPORTS = ("scipy.stats",)  # where there is no class to sample yet, as on a Hub
 SAMPLED = 60  # submissions, to learn what a class imports
 _IMPORT = re.compile(r"^[ \t]*(?:from +([\w.]+) +)?import +(\([^()]*\)|[^\n#;]+)", re.MULTILINE)
 
