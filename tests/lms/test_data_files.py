@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from betahat.errors import BetahatError
 from betahat.lms.data_files import read_data
-from betahat.lms.numbers import parse_number
+from betahat.lms.tables import parse_number
 from tests.lms.samples import saved
 
 

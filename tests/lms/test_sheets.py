@@ -175,3 +175,19 @@ def test_points_that_are_no_number_stop_the_export(fill):
 def test_no_lms_takes_a_workbook(fill):
     with pytest.raises(BetahatError, match="not from a workbook"):
         fill("canvas", CANVAS, workbook=True)
+
+
+@pytest.mark.parametrize("include_unfinished", [False, True])
+def test_a_score_that_may_be_wrong_is_never_sent(fill, include_unfinished):
+    results = [result("s01", held="edited since it was graded")]
+    filled = fill("canvas", CANVAS, results, include_unfinished=include_unfinished)
+    assert filled.held == {"s01": "edited since it was graded"}
+    assert cells(filled.content)[1:] == []
+
+
+def test_a_student_with_fewer_questions_keeps_their_share(fill):
+    results = [result("s01"), result("s02").model_copy(update={"max_score": 17})]
+    assert [row[1] for row in cells(fill("brightspace", None, results).content)[1:]] == [
+        "17.00",
+        "20.00",
+    ]

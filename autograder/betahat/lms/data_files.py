@@ -7,8 +7,14 @@ from pathlib import Path
 import pandas as pd
 
 from betahat.errors import BetahatError
-from betahat.lms.numbers import DECIMAL_MARKS, decimal_mark, parse_number
-from betahat.lms.tables import Spreadsheet, fold, read_table
+from betahat.lms.tables import (
+    DECIMAL_MARKS,
+    Spreadsheet,
+    decimal_mark,
+    fold,
+    parse_number,
+    read_table,
+)
 
 _ADVICE = "Correct it or delete the row."
 

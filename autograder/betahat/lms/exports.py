@@ -15,7 +15,7 @@ from betahat.results import StudentResult
 JSON_VERSION = 1
 _COLUMNS = [
     *("id", "name", "email", "status", "score", "max_score", "late_penalty", "seconds_late"),
-    *("submitted_at", "awaiting_manual", "notes", "flags"),
+    *("submitted_at", "awaiting_manual", "notes", "flags", "final"),
 ]
 _NUMERIC = ("score", "max_score", "late_penalty", "seconds_late")
 
@@ -61,6 +61,7 @@ def _rows(results: Sequence[StudentResult]) -> list[list[str]]:
                 " ".join(result.awaiting_manual if is_graded else []),
                 " | ".join(result.notes),
                 " | ".join(result.flags),
+                "yes" if result.final else "no",
                 *(_number(scores.get(name)) for name in questions),
             ]
         )

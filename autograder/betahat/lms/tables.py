@@ -1,7 +1,8 @@
-"""Read a table as people really bring it, every cell as text, and write one back."""
+"""Reads a table, and the numbers in its cells, as people really bring them; and writes one."""
 
 import csv
 import io
+import math
 import re
 import warnings
 import zipfile
@@ -112,6 +113,32 @@ def as_text(cell: str) -> str:
     if cell.lstrip().startswith(("=", "+", "-", "@")) or cell.startswith(("\t", "\r")):
         return cell if cell == "-" or NUMERIC.fullmatch(cell) else f"'{cell}"
     return cell
+
+
+def _number_pattern(decimal: str, grouping: str) -> re.Pattern[str]:
+    grouped = rf"[1-9]\d{{0,2}}(?:[{grouping}'’\s]\d{{3}})+"
+    in_lakhs = rf"[1-9]\d?(?:[{grouping}]\d\d)+[{grouping}]\d{{3}}"
+    digits = rf"(?:{grouped}|{in_lakhs}|\d+)(?:[{decimal}]\d*)?|[{decimal}]\d+"
+    return re.compile(rf"[-+−–]?(?:{digits})(?:[eE][-+]?\d+)?")
+
+
+_NUMBER_PATTERNS = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
+DECIMAL_MARKS = tuple(_NUMBER_PATTERNS)
+
+
+def parse_number(text: str, decimal: str) -> float | None:
+    """The value of `text` where `decimal` is the decimal mark, or None if it then has none."""
+    if not _NUMBER_PATTERNS[decimal].fullmatch(text):
+        return None
+    bare = re.sub(rf"[^-+\deE{decimal}]", "", re.sub("[−–]", "-", text))
+    value = float(bare.replace(decimal, "."))
+    return value if math.isfinite(value) else None
+
+
+def decimal_mark(text: str) -> str | None:
+    """The decimal mark, if this number shows it: 1,5 does, but 15 and 1,500 do not."""
+    marks = [mark for mark in DECIMAL_MARKS if parse_number(text, mark) is not None]
+    return marks[0] if len(marks) == 1 else None
 
 
 def _content(path: Path) -> bytes:
