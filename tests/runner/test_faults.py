@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
@@ -209,6 +210,17 @@ def test_the_graders_full_disk_is_not_held_against_the_student(shared_runner, mo
         with pytest.raises(TemporaryFolderFull, match="TMPDIR"):
             run(shared_runner, failing)
     assert printed(run(shared_runner, "print(1)")[0]) == "1\n"
+
+
+def test_a_used_up_quota_is_checked_before_it_is_believed(shared_runner, monkeypatch):
+    def over_quota():
+        raise OSError(errno.EDQUOT, "Disk quota exceeded")
+
+    source = f"raise OSError({errno.EDQUOT}, 'Disk quota exceeded')"
+    assert run(shared_runner, source)[0].error.startswith("OSError")
+    monkeypatch.setattr(tempfile, "TemporaryFile", over_quota)
+    with pytest.raises(TemporaryFolderFull):
+        run(shared_runner, source)
 
 
 def test_no_room_for_the_submissions_files_is_a_full_disk_too(shared_runner, monkeypatch):

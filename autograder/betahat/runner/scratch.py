@@ -47,11 +47,21 @@ def blame_full_disk(error: str, limits: Limits) -> None:
     folder = tempfile.gettempdir()
     # A write that failed may have been cleared away since, and libraries reword the error.
     needed = limits.disk_mb * MEGABYTE if NO_ROOM in error else MEGABYTE
-    if OVER_QUOTA in error or shutil.disk_usage(folder).free < needed:
+    if shutil.disk_usage(folder).free < needed or (OVER_QUOTA in error and not _can_write()):
         raise TemporaryFolderFull(
             f"The temporary folder {folder} is full, so notebooks cannot be run. Make room there, "
             "or set TMPDIR to another folder, and try again. The submissions are not at fault."
         )
+
+
+def _can_write() -> bool:
+    """Free space does not show a user's quota, and an error's text may be a student's own."""
+    try:
+        with tempfile.TemporaryFile() as file:
+            file.write(bytes(MEGABYTE))
+    except OSError:
+        return False
+    return True
 
 
 def remove_folder(folder: Path) -> None:

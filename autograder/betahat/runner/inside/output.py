@@ -147,17 +147,17 @@ class Stream(io.TextIOBase):
 
     def __init__(self, sender: OutputSender, name: str) -> None:
         self.name = name
-        self._outlet = sender
+        self._sender = sender
 
     def write(self, text: str) -> int:
         if not isinstance(text, str):
             raise TypeError(f"write() argument must be str, not {type(text)}")
-        self._outlet.write(self.name, text)
+        self._sender.write(self.name, text)
         return len(text)
 
     def flush(self) -> None:
         if not sys.is_finalizing():
-            self._outlet.flush()
+            self._sender.flush()
 
     def close(self) -> None:
         """Later cells must still be able to print."""
