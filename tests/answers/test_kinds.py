@@ -34,7 +34,7 @@ def test_numbers_of_any_type(value):
 @pytest.mark.parametrize(
     ("value", "came"),
     [
-        ("2.5", "the text `2.5`"),
+        ("2.5 feet", "the text `2.5 feet`"),
         (True, "the value `True`"),
         (np.zeros(20), "an array of length 20"),
         (np.zeros((3, 3)), "an array of shape (3, 3)"),

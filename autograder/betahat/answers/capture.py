@@ -7,6 +7,7 @@ In grading it may also have `changed`: readings of variables that were no longer
 
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -29,7 +30,10 @@ def take_reading(value: Any, recipe: Recipe) -> Reading:
     if "fields" in recipe:
         return reading | {"fields": {name: _field(value, name) for name in recipe["fields"]}}
     if isinstance(value, str | bool | np.bool_):
-        return reading | {"text": str(value)[:MAX_TEXT]}
+        reading["text"] = str(value)[:MAX_TEXT]
+        with suppress(ValueError):  # a number that was formatted, as by f"{s_e:.4f}"
+            return reading | _numbers(float(reading["text"]))
+        return reading
     return reading | _numbers(value)
 
 

@@ -55,7 +55,7 @@ def describe_batch(batch: list[Any]) -> list[Panel]:
 
 
 def describe(axes: Any) -> Panel:
-    """Groups of points, lines and bars in data coordinates, and the axis labels."""
+    """Groups of points, lines and bars in data coordinates, the axis labels and the legend."""
     from matplotlib.collections import LineCollection, PathCollection, PolyCollection
 
     points, lines = [], []
@@ -80,7 +80,13 @@ def describe(axes: Any) -> Panel:
     return {
         kind: [rows for group in marks[:MAX_MARKS] if (rows := _finite_rows(group))]
         for kind, marks in groups.items()
-    } | {"xlabel": _label(axes, "x"), "ylabel": _label(axes, "y")}
+    } | {"xlabel": _label(axes, "x"), "ylabel": _label(axes, "y"), "legend": _legend(axes)}
+
+
+def _legend(axes: Any) -> int:
+    """How many things the legend names. One legend may serve the whole figure."""
+    legends = [axes.get_legend(), *(axes.figure.legends if axes.figure else ())]
+    return sum(len(legend.get_texts()) for legend in legends if legend and legend.get_visible())
 
 
 def _visible(artists: Any) -> list[Any]:

@@ -25,6 +25,18 @@ UNLABELLED = Flaw(
     "The right things are drawn, but a reader cannot tell what they are. Label both axes.",
     0.5,
 )
+MISLABELLED = Flaw(
+    "misleading_label",
+    "The right things are drawn, but an axis still has the label that the question asks you to "
+    "change.",
+    0.5,
+)
+NO_LEGEND = Flaw(
+    "no_legend",
+    "The right things are drawn, but a reader cannot tell the lines apart. Give each a `label`, "
+    "and add a legend.",
+    0.5,
+)
 JOINED = Flaw(
     "joined_points",
     "The observations are joined up, or drawn as bars. Draw each as a point, with `scatter`.",
@@ -46,6 +58,8 @@ class Drawing:
     lines: Sequence[tuple[float, float]] = ()  # (intercept, slope)
     histogram: Any = ()  # the values that the bars count, in any bins
     joined: bool = False  # the points are a sequence, so a line through them or bars will do too
+    legend: bool = False  # it must name at least as many things as there are lines
+    misleading_labels: Sequence[str] = ()  # neither axis may be left with one of these
 
 
 @dataclass(frozen=True)
@@ -70,13 +84,13 @@ class Plot(Kind):
         if x.size != y.size:
             raise ValueError("a Drawing needs as many x values as y values")
         lines = [(float(intercept), float(slope)) for intercept, slope in result.lines]
-        return Drawing(x, y, lines, histogram, result.joined)
+        return Drawing(
+            x, y, lines, histogram, result.joined, result.legend, result.misleading_labels
+        )
 
     def matches(self, value: Any, expected: Any, tolerance: Tolerance, slack: float = 1) -> bool:
-        return any(
-            panel["xlabel"].strip() and panel["ylabel"].strip()
-            for panel in _showing(value, expected, tolerance, slack)
-        )
+        panels = _showing(value, expected, tolerance, slack)
+        return any(_flaw_in_words(panel, expected) is None for panel in panels)
 
     def resembles(self, one: Any, other: Any, tolerance: Tolerance, slack: float = 1) -> bool:
         return all(map(tolerance.accepts, _parts(one, other), _parts(other, one), [slack] * 5))
@@ -85,15 +99,15 @@ class Plot(Kind):
         return bool(one == other)
 
     def flaw(self, value: Any, expected: Any, tolerance: Tolerance) -> Flaw | None:
+        for panel in _showing(value, expected, tolerance):
+            return _flaw_in_words(panel, expected)
         points_only = replace(expected, lines=())
-        attempts = [(UNLABELLED, expected)]
-        if expected.x.size:
-            attempts += [
-                (SWAPPED, replace(points_only, x=expected.y, y=expected.x)),
-                (MISSING_LINE, points_only),
-                (JOINED, replace(points_only, joined=True)),
-            ]
-        for flaw, drawing in attempts:
+        attempts = [
+            (SWAPPED, replace(points_only, x=expected.y, y=expected.x)),
+            (MISSING_LINE, points_only),
+            (JOINED, replace(points_only, joined=True)),
+        ]
+        for flaw, drawing in attempts if expected.x.size else ():
             if any(_showing(value, drawing, tolerance)):
                 return flaw
         return None
@@ -108,6 +122,15 @@ class Plot(Kind):
         return "a plot with both axes labelled, marked by what it draws"
 
 
+def _flaw_in_words(panel: Panel, drawing: Drawing) -> Flaw | None:
+    labels = {panel[axis].strip().lower() for axis in ("xlabel", "ylabel")}
+    if "" in labels:
+        return UNLABELLED
+    if labels & {label.lower() for label in drawing.misleading_labels}:
+        return MISLABELLED
+    return NO_LEGEND if drawing.legend and panel["legend"] < max(len(drawing.lines), 1) else None
+
+
 def _parts(drawing: Drawing, other: Drawing) -> Iterator[Any]:
     for part in ("x", "y", "lines", "histogram"):
         if len(getattr(drawing, part)) or len(getattr(other, part)):
@@ -116,7 +139,7 @@ def _parts(drawing: Drawing, other: Drawing) -> Iterator[Any]:
 
 def _overlay(panels: list[Panel]) -> Panel:
     marks = {kind: [m for p in panels for m in p[kind]] for kind in ("points", "lines", "bars")}
-    return marks | {axis: max(p[axis] for p in panels) for axis in ("xlabel", "ylabel")}
+    return marks | {part: max(p[part] for p in panels) for part in ("xlabel", "ylabel", "legend")}
 
 
 def _showing(

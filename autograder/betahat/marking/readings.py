@@ -17,6 +17,7 @@ class _Panel(BaseModel):
     bars: list[Annotated[list[tuple[FiniteFloat, FiniteFloat, FiniteFloat]], Field(min_length=1)]]
     xlabel: Text
     ylabel: Text
+    legend: NonNegativeInt
 
 
 class _Reading(BaseModel):

@@ -101,3 +101,35 @@ class Names:
             node = node.value
         if isinstance(node, ast.Name):
             self.changes.add(node.id)
+
+
+def sole_value(body: list[ast.stmt]) -> str | None:
+    """The expression for the one value that a cell yields, or None if it has none or several.
+
+    A cell yields what it prints or ends with, or else the variables that it sets and leaves unused.
+    """
+    shown: list[ast.expr] = []
+    unused: dict[str, None] = {}
+    for node in body:
+        names = Names()
+        names.visit(node)
+        unused = {name: None for name in unused if name not in names.needs}
+        value = node.value if isinstance(node, ast.Expr | ast.Assign) else None
+        if isinstance(value, ast.Call) and getattr(value.func, "id", "") in ("print", "display"):
+            shown += value.args
+        elif isinstance(node, ast.Expr) and node is body[-1] and "check" not in names.calls:
+            shown.append(node.value)
+        elif isinstance(node, ast.Assign | ast.AugAssign | ast.AnnAssign | ast.FunctionDef):
+            unused |= dict.fromkeys(names.binds)
+        else:  # the variables of a loop are not its result
+            unused |= dict.fromkeys(names.changes | (names.binds & names.reads))
+    values = {ast.unparse(value) for part in shown for value in _without_words(part)}
+    values = values or set(unused) or {ast.unparse(part) for part in shown}
+    return values.pop() if len(values) == 1 else None
+
+
+def _without_words(shown: ast.expr) -> list[ast.expr]:
+    """The values in one argument of `print`, less the text around them."""
+    if isinstance(shown, ast.JoinedStr):
+        return [part.value for part in shown.values if isinstance(part, ast.FormattedValue)]
+    return [] if isinstance(shown, ast.Constant) and isinstance(shown.value, str) else [shown]
