@@ -108,7 +108,7 @@ def _tidy(cell: object) -> Cell:
     kind = cell.get("cell_type")
     if kind not in ("code", "markdown", "raw"):
         kind = "code" if "outputs" in cell else "markdown"
-    source = as_text(cell.get("source", cell.get("input")))
+    source = as_text(cell.get("source"))
     if "\r" in source:
         source = source.replace("\r\n", "\n").replace("\r", "\n")
     return {**cell, "cell_type": kind, "source": source, "metadata": as_dict(cell.get("metadata"))}

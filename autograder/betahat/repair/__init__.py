@@ -1,1 +1,1 @@
-"""From what a student handed in to a notebook that runs. Their code is only parsed here."""
+"""Turns what a student handed in into a notebook that runs. Their code is only parsed here."""

@@ -2,9 +2,14 @@
 
 from betahat.notebooks.notes import Notes
 from betahat.notebooks.reference import Reference, Slot
-from betahat.repair.copies import claim_copies, release_strays, repeats
-from betahat.repair.pieces import Piece, survey
-from betahat.repair.splits import draws, join_plots
+from betahat.repair.answer_parts import (
+    draws,
+    join_plots,
+    label_copies,
+    redundant_copies,
+    unlabel_pasted_copies,
+)
+from betahat.repair.pieces import Piece, locate
 
 _SPLIT = "The answer to {} was spread over several cells, which were read together."
 _ELSEWHERE = "The answer to {} was taken from another cell, which costs no marks."
@@ -14,8 +19,8 @@ def find_answers(pieces: list[Piece], reference: Reference, notes: Notes) -> lis
     """Fill in `holds`, and give each answer's slot to the pieces that are its cell."""
     end = len(reference.slots)
     if reference.answers_are_variables or notes.sentences():
-        claim_copies(pieces, reference)
-    survey(pieces, end)
+        label_copies(pieces, reference)
+    locate(pieces, end)
     own: dict[Slot, list[Piece]] = {s: [] for s in reference.solutions if s.role == "answer"}
     for piece in pieces:
         if piece.slot in own and piece.slot:
@@ -23,11 +28,13 @@ def find_answers(pieces: list[Piece], reference: Reference, notes: Notes) -> lis
     dropped: set[Piece] = set()
     for slot, group in own.items():
         if len(group) > 1:
-            dropped |= repeats(group, pieces, notes)
-            own[slot] = release_strays([p for p in group if p not in dropped], slot, reference)
+            dropped |= redundant_copies(group, pieces, notes)
+            own[slot] = unlabel_pasted_copies(
+                [p for p in group if p not in dropped], slot, reference
+            )
     pieces = [piece for piece in pieces if piece not in dropped]
 
-    survey(pieces, end)
+    locate(pieces, end)
     unsettled = []
     for slot, group in own.items():
         for piece in group:
@@ -41,7 +48,7 @@ def find_answers(pieces: list[Piece], reference: Reference, notes: Notes) -> lis
             if found := search(slot, pieces, own[slot], reference):
                 unsettled.remove(slot)
                 _adopt(found, slot, pieces, own[slot], notes)
-                survey(pieces, end)
+                locate(pieces, end)
     return join_plots(pieces, notes)
 
 
@@ -113,7 +120,7 @@ def _by_drawing(
 def _among_its_neighbours(
     slot: Slot, pieces: list[Piece], own: list[Piece], reference: Reference
 ) -> list[Piece]:
-    """One cell may hold a whole run of answers, with the plots that belong among them."""
+    """Find a plot in a cell that also holds the answers before and after it."""
     if not (reference.answers_are_variables and slot.may_draw) or any(p.is_work for p in own):
         return []
     order = reference.solutions

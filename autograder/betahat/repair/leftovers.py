@@ -25,7 +25,7 @@ _RAISE = re.compile(
 _PLACEHOLDER = "A placeholder left beside an answer was not run."
 
 
-def use_our_data(pieces: list[Piece], reference: Reference, notes: Notes) -> None:
+def use_issued_data(pieces: list[Piece], reference: Reference, notes: Notes) -> None:
     """Point code that reloads the data at the file that lies beside the notebook."""
     for piece in pieces:
         if piece.kind != "code" or piece.is_fixed or not _SUSPECT.search(piece.source):
@@ -40,7 +40,7 @@ def use_our_data(pieces: list[Piece], reference: Reference, notes: Notes) -> Non
 
 
 def _with_our_path(line: str, reference: Reference) -> str:
-    """By text, since a Windows path in plain quotes can be a syntax error."""
+    """Replace paths in the text, since a Windows path in plain quotes can be a syntax error."""
 
     def replace(match: re.Match[str]) -> str:
         path = match["path"]
@@ -56,7 +56,7 @@ def _with_our_path(line: str, reference: Reference) -> str:
 
 
 def _without_built_paths(piece: Piece) -> str:
-    """Such as `read_csv(Path.home() / "Downloads" / "data.csv")`."""
+    """Replace computed paths, as in `read_csv(Path.home() / "Downloads" / "data.csv")`."""
     lines = [line.encode() for line in piece.source.split("\n")]  # columns count bytes
     paths = {
         node.args[0].lineno - 1: node.args[0]
@@ -74,7 +74,7 @@ def _without_built_paths(piece: Piece) -> str:
 
 
 def drop_placeholders(pieces: list[Piece], reference: Reference, notes: Notes) -> None:
-    """`pieces` are in run order, since `name = None` only harms a value that is already there."""
+    """Comment out placeholders that would undo or stop an answer. `pieces` are in run order."""
     assigned: set[str] = set()
     for piece in pieces:
         if piece.kind != "code" or piece.is_fixed:

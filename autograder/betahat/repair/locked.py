@@ -3,8 +3,8 @@
 from betahat.notebooks.code import Code, code_key, comment_out, is_comment, read_code
 from betahat.notebooks.notes import Notes
 from betahat.notebooks.reference import ALWAYS_DEFINED, Reference, Slot, text_lines
-from betahat.repair.pieces import Piece, piece_of, survey
-from betahat.repair.retyped import sift
+from betahat.repair.pieces import Piece, locate, piece_of
+from betahat.repair.retyped import split_code_and_prose
 
 RESTORED = "Locked cells that had been changed were restored."
 COPIES = "Repeated copies of a cell were left out."
@@ -12,7 +12,7 @@ _KEPT = "Code added to a locked cell was kept in a cell of its own."
 _REPLACED = "Lines that replace what a locked cell defines ({}) were not run."
 
 
-def separate(
+def restore_locked_cell(
     piece: Piece, slot: Slot, reference: Reference, notes: Notes, *, intact: bool = False
 ) -> list[Piece]:
     """An edited locked code cell, as the original and the student's additions around it."""
@@ -21,7 +21,7 @@ def separate(
     theirs = set(text_lines(slot.source))
     if theirs.issuperset(text_lines(piece.source)):
         return [original]
-    source, prose = (piece.source, "") if piece.code.body else sift(piece.source)
+    source, prose = (piece.source, "") if piece.code.body else split_code_and_prose(piece.source)
     code = read_code(source)
     if not code.parses:
         # Broken, or split in mid-statement: lines are all there is to go by.
@@ -74,7 +74,7 @@ def drop_repeats(pieces: list[Piece], reference: Reference, notes: Notes) -> lis
             copies.setdefault(piece.slot, []).append(piece)
     if all(len(group) == 1 for group in copies.values()):
         return pieces
-    survey(pieces, len(reference.slots))
+    locate(pieces, len(reference.slots))
     chosen = {max(group, key=lambda p: (p.in_place, p.labelled)) for group in copies.values()}
     kept, assigned = [], set[str]()
     for piece in pieces:
@@ -128,7 +128,7 @@ def add_missing(pieces: list[Piece], reference: Reference, notes: Notes) -> list
     missing = [slot for slot in reference.slots if slot not in present]
     if not missing:
         return pieces
-    survey(pieces, len(reference.slots))
+    locate(pieces, len(reference.slots))
     names = [p.code.names for p in pieces] + [s.code.names for s in missing if s.role != "free"]
     wanted = {name for n in names for name in n.needs} - ALWAYS_DEFINED
     wanted -= {name for n in names for name in n.binds}

@@ -8,7 +8,7 @@ from betahat.notebooks.code import read_code
 from betahat.notebooks.notes import Notes
 from betahat.notebooks.parse import Cell, grade_id, grading
 from betahat.notebooks.reference import MARKER, TELLING_LENGTH, Reference, Slot, text_lines
-from betahat.repair.locked import RESTORED, separate
+from betahat.repair.locked import RESTORED, restore_locked_cell
 from betahat.repair.pieces import Piece, piece_of
 
 _ONLY_FENCES = re.compile(r"(?:\s|```\w*)*+")
@@ -121,14 +121,16 @@ class CellMatcher:
         if whole is None:
             return [
                 *pieces[:at],
-                *separate(own, label, self.reference, self.notes),
+                *restore_locked_cell(own, label, self.reference, self.notes),
                 *pieces[at + 1 :],
             ]
         if label is self.reference.setup:
             # Lines typed above or below the setup code, up to the next cell that was merged in.
             for piece in pieces[max(at - 1, 0) : at + 2]:
                 if piece.slot is None and piece.kind == "code":
-                    added = separate(piece, label, self.reference, self.notes, intact=True)
+                    added = restore_locked_cell(
+                        piece, label, self.reference, self.notes, intact=True
+                    )
                     piece.source = "\n".join(part.source for part in added if part.slot is None)
         return pieces
 
@@ -158,7 +160,7 @@ class CellMatcher:
     def _is_from(
         self, slot: Slot, run: list[str], kind: str, label: Slot | None, *, alone: bool
     ) -> bool:
-        """Students also copy lines from the lesson into their answers; those must stay."""
+        """Whether the lines are that cell, merged in, and not lines copied into an answer."""
         text = "\n".join(run)
         whole = len(text_lines(text)) == len(slot.lines)
         missing = slot is label or slot not in self.intact
@@ -179,7 +181,7 @@ class CellMatcher:
         )
 
     def _cut_at_markers(self, piece: Piece) -> list[Piece]:
-        """`# Answer: name` says what follows it, unless it was copied along from elsewhere."""
+        """Cut a piece at each `# Answer: name`, unless that line was copied from elsewhere."""
         if not self.reference.answers_are_variables or piece.is_fixed:
             return [piece]
         markers = [

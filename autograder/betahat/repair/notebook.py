@@ -8,15 +8,14 @@ from betahat.notebooks.notes import Notes
 from betahat.notebooks.parse import Cell, Notebook, as_dict, as_text, grading
 from betahat.notebooks.reference import Reference, Slot
 from betahat.notebooks.sanitize import pictures
+from betahat.repair.answer_parts import join_split_statements
 from betahat.repair.answers import find_answers
-from betahat.repair.leftovers import drop_placeholders, use_our_data
+from betahat.repair.leftovers import drop_placeholders, use_issued_data
 from betahat.repair.locked import add_missing, drop_repeats, put_setup_first
 from betahat.repair.match_cells import CellMatcher
-from betahat.repair.order import choose_order
+from betahat.repair.order import DependencyOrder, choose_order
 from betahat.repair.pieces import Piece
-from betahat.repair.retyped import may_be_code, sort_out_types
-from betahat.repair.schedule import Scheduler
-from betahat.repair.splits import mend_splits
+from betahat.repair.retyped import may_be_code, restore_cell_types
 from betahat.repair.written import gather_written
 
 MAX_CODE = 500_000  # characters that may have to be parsed
@@ -40,7 +39,7 @@ class Repaired:
 
 
 def repair(notebook: Notebook, reference: Reference) -> Repaired:
-    """`notebook` comes from `parse_notebook` and is left as it is."""
+    """A repaired copy of a notebook from `parse_notebook`."""
     cells = notebook["cells"]
     if (
         sum(len(cell["source"]) for cell in cells if may_be_code(cell["cell_type"], cell["source"]))
@@ -66,10 +65,10 @@ def repair(notebook: Notebook, reference: Reference) -> Repaired:
 def _repair_cells(cells: list[Cell], reference: Reference, notes: Notes) -> list[Piece]:
     pieces = CellMatcher(cells, reference, notes).pieces()
     pieces = drop_repeats(pieces, reference, notes)
-    pieces = sort_out_types(pieces, reference, notes)
+    pieces = restore_cell_types(pieces, reference, notes)
     if reference.answers_are_variables:
-        use_our_data(pieces, reference, notes)
-    pieces = mend_splits(pieces, notes)
+        use_issued_data(pieces, reference, notes)
+    pieces = join_split_statements(pieces, notes)
     pieces = find_answers(pieces, reference, notes)
     pieces = gather_written(pieces, reference, notes)
     if any(_lost_metadata(piece) for piece in pieces):
@@ -79,7 +78,7 @@ def _repair_cells(cells: list[Cell], reference: Reference, notes: Notes) -> list
     pieces = choose_order(pieces, reference, notes)
     # An undamaged plain assignment runs exactly as under nbgrader, faults included.
     if reference.answers_are_variables or notes.sentences():
-        pieces = Scheduler(pieces, notes).run_order()
+        pieces = DependencyOrder(pieces, notes).run_order()
     if reference.answers_are_variables:
         drop_placeholders(pieces, reference, notes)
     return pieces
@@ -102,7 +101,7 @@ def _lost_metadata(piece: Piece) -> bool:
 
 
 def _cells(pieces: list[Piece]) -> list[Cell]:
-    """Of the pieces of one answer, the last with the student's work in it gets the metadata."""
+    """The pieces as cells. An answer's metadata goes on its last piece with work in it."""
     ranked = sorted(pieces, key=lambda piece: piece.slot in piece.holds)
     bearers = {piece.slot: piece for piece in ranked if piece.slot}
     held = {slot for piece in pieces for slot in piece.holds}

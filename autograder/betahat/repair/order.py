@@ -1,13 +1,15 @@
-"""Choose the order to run the cells in: the student's, unless that would change an answer."""
+"""Chooses the order in which the cells run."""
 
 from itertools import pairwise
 
+from betahat.errors import Ungradable
 from betahat.notebooks.notes import Notes
 from betahat.notebooks.reference import ALWAYS_DEFINED, Reference
-from betahat.repair.pieces import Piece, survey
+from betahat.repair.pieces import Piece, locate
 
 # For each cell and each name it reads: the cell that last wrote that name.
 Flow = dict[tuple[Piece, str], Piece | None]
+MAX_READS = 20_000  # names read, summed over the cells
 
 
 def choose_order(pieces: list[Piece], reference: Reference, notes: Notes) -> list[Piece]:
@@ -16,12 +18,12 @@ def choose_order(pieces: list[Piece], reference: Reference, notes: Notes) -> lis
     if released != pieces and not _can_stay(pieces, released, reference):
         notes.add("Cells that had been moved were put back in order.")
         pieces = released
-    return _shield_from_restored(pieces, reference)
+    return _move_restored_examples(pieces, reference)
 
 
 def _rank(pieces: list[Piece], reference: Reference) -> None:
-    """A cell of the student's own goes with the cells around it."""
-    survey(pieces, len(reference.slots))
+    """Set each piece's place in the released order. An added cell goes with its neighbours."""
+    locate(pieces, len(reference.slots))
     loose: list[Piece] = []
     last: Piece | None = None
     for piece in [*pieces, None]:
@@ -54,7 +56,7 @@ def _leads_to(extra: Piece, following: Piece) -> bool:
 
 
 def _rejoin_moved_parts(pieces: list[Piece]) -> list[Piece]:
-    """The part of a split answer that prepares comes before the part that uses it."""
+    """Swap two moved parts of a split answer where the first uses what the second defines."""
     for at in range(len(pieces) - 1):
         first, second = pieces[at : at + 2]
         if first.slot and first.slot is second.slot and not (first.in_place and second.in_place):
@@ -81,7 +83,7 @@ def _can_stay(pieces: list[Piece], released: list[Piece], reference: Reference) 
     return ran_so or bool(_too_early(ours, released))
 
 
-def names_read(piece: Piece, functions: dict[str, set[str]]) -> set[str]:
+def _names_read(piece: Piece, functions: dict[str, set[str]]) -> set[str]:
     """What the cell reads, itself or through the functions that it calls."""
     names = piece.code.names
     reads, called = set(names.reads), set[str]()
@@ -95,22 +97,22 @@ def names_read(piece: Piece, functions: dict[str, set[str]]) -> set[str]:
     return reads
 
 
-def functions_in(pieces: list[Piece]) -> dict[str, set[str]]:
+def _functions_in(pieces: list[Piece]) -> dict[str, set[str]]:
     return {name: reads for p in pieces for name, reads in p.code.names.on_call.items()}
 
 
-def matters(piece: Piece) -> bool:
-    """A worked example or a self-check earns no marks, whatever it sees."""
+def _affects_marks(piece: Piece) -> bool:
+    """Whether it is code other than a worked example or a self-check."""
     return piece.kind == "code" and not (piece.slot and piece.slot.role == "locked")
 
 
 def _flow(pieces: list[Piece]) -> Flow:
-    functions = functions_in(pieces)
+    functions = _functions_in(pieces)
     writers: dict[str, Piece] = {}
     flow: Flow = {}
     for piece in pieces:
-        if matters(piece):
-            flow |= {(piece, name): writers.get(name) for name in names_read(piece, functions)}
+        if _affects_marks(piece):
+            flow |= {(piece, name): writers.get(name) for name in _names_read(piece, functions)}
         writers |= dict.fromkeys(piece.code.names.sets, piece)
     return flow
 
@@ -120,8 +122,8 @@ def _too_early(flow: Flow, pieces: list[Piece]) -> set[str]:
     return {name for (_, name), writer in flow.items() if writer is None and name in defined}
 
 
-def _shield_from_restored(pieces: list[Piece], reference: Reference) -> list[Piece]:
-    """A worked example that we put back must not overwrite a variable of the student's."""
+def _move_restored_examples(pieces: list[Piece], reference: Reference) -> list[Piece]:
+    """Move to the top a restored example that would overwrite a variable of the student's."""
     for example in [p for p in pieces if not p.cell and p.is_fixed and p.code.values]:
         if not reference.answers_are_variables or example.slot is reference.setup:
             continue
@@ -137,3 +139,100 @@ def _shield_from_restored(pieces: list[Piece], reference: Reference) -> list[Pie
             setup = next((p for p in pieces if p.slot and p.slot is reference.setup), None)
             pieces.insert(pieces.index(setup) + 1 if setup else 0, example)
     return pieces
+
+
+class DependencyOrder:
+    """Runs each cell after those that define what it reads."""
+
+    def __init__(self, pieces: list[Piece], notes: Notes) -> None:
+        self.pieces, self.notes = pieces, notes
+        functions = _functions_in(pieces)
+        self.reads = {p: _names_read(p, functions) if _affects_marks(p) else set() for p in pieces}
+        self.used = set().union(*self.reads.values())
+        self.definers: dict[str, list[Piece]] = {}
+        for piece in pieces:
+            for name in piece.code.names.fresh if piece.code.parses else ():
+                self.definers.setdefault(name, []).append(piece)
+        self.defined = set(ALWAYS_DEFINED)
+        self.started: set[Piece] = set()
+        self.order: list[Piece] = []
+
+    def run_order(self) -> list[Piece]:
+        if sum(map(len, self.reads.values())) > MAX_READS:
+            raise Ungradable(
+                "The notebook's cells depend on each other in too many ways to follow."
+            )
+        waiting: list[Piece] = []
+        for piece in self.pieces:
+            names = piece.code.names
+            if piece.holds or piece.is_fixed or not self._lacks(piece):
+                self._add(piece)
+            elif names.sets & self.used:
+                waiting.append(piece)
+            else:
+                self._add(piece, as_it_is=True)  # scratch work that nothing depends on
+            for ready in [p for p in waiting if p in self.started or not self._lacks(p)]:
+                waiting.remove(ready)
+                self._add(ready)
+        for piece in waiting:
+            self._add(piece)
+        if self.order != self.pieces:
+            self.notes.add("Cells were run in an order that defines each name before its use.")
+        return self.order
+
+    def _lacks(self, piece: Piece) -> list[str]:
+        if "*" in self.defined:  # `from numpy import *` may have defined anything
+            return []
+        return sorted((self.reads[piece] - self.defined) & self.definers.keys())
+
+    def _add(self, piece: Piece, *, as_it_is: bool = False) -> None:
+        if piece in self.started:
+            return
+        self.started.add(piece)
+        for name in [] if as_it_is else self._lacks(piece):
+            definer = self.definers[name][0]
+            if (
+                name in self.defined
+                or definer in self.started
+                or self._borrow(name, definer, piece)
+            ):
+                continue
+            if not self._needs(definer, piece):
+                self._add_with_sequel(definer, name)
+        self.order.append(piece)
+        self.defined |= piece.code.names.binds
+
+    def _needs(self, piece: Piece, other: Piece) -> bool:
+        """Whether `piece` depends on `other`. Two answers that use each other are not moved."""
+        seen, waiting = {piece}, [piece]
+        while waiting and other not in seen:
+            needed = {self.definers[name][0] for name in self._lacks(waiting.pop())} - seen
+            seen |= needed
+            waiting += needed
+        return other in seen
+
+    def _add_with_sequel(self, definer: Piece, name: str) -> None:
+        self._add(definer)
+        for piece in self.pieces[self.pieces.index(definer) + 1 :]:
+            names = piece.code.names
+            if name not in names.sets & names.reads:
+                break
+            self._add(piece)
+
+    def _borrow(self, name: str, definer: Piece, user: Piece) -> bool:
+        """Copy a line like `n = len(x)` from a later answer, which may itself need this one."""
+        if not definer.holds or definer.slot is user.slot:
+            return False
+        if any(name in slot.variables for slot in definer.holds):
+            return False
+        statements = definer.code.statements
+        writers = [s for s in statements if name in s.names.sets]
+        if (
+            len(writers) != 1
+            or not writers[0].names.reads <= self.defined - definer.code.names.binds
+        ):
+            return False
+        lines = definer.source.split("\n")[writers[0].start : writers[0].stop]
+        self.order.append(Piece("code", "\n".join(lines), definer.cell, rank=user.rank))
+        self.defined |= writers[0].names.binds
+        return True

@@ -16,7 +16,7 @@ class Piece:
     slot: Slot | None = None  # the cell of the reference that it is, or is part of
     labelled: bool = False  # whether the cell's own metadata said so
     holds: list[Slot] = field(default_factory=list)  # the answers in it
-    # Set by `survey`:
+    # Set by `locate`:
     in_place: bool = True
     above: int = -1  # the indexes of the nearest cells of the reference that are in place
     below: int = 0
@@ -70,7 +70,7 @@ def piece_of(slot: Slot, cell: Cell, *, labelled: bool = False) -> Piece:
     return Piece(slot.kind, slot.source, cell, slot, labelled)
 
 
-def survey(pieces: list[Piece], end: int) -> None:
+def locate(pieces: list[Piece], end: int) -> None:
     """Work out which pieces were moved, and where the others stand among those that were not."""
     anchors = [(piece.slot.index, piece) for piece in pieces if piece.slot]
     steady = _longest_rising(anchors)

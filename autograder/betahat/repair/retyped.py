@@ -7,23 +7,23 @@ from itertools import groupby
 from betahat.notebooks.code import Code, read_code
 from betahat.notebooks.notes import Notes
 from betahat.notebooks.reference import ALWAYS_DEFINED, Reference
-from betahat.repair.pieces import Piece, survey
+from betahat.repair.pieces import Piece, locate
 
 _LONGEST = 20_000  # characters; a longer text cell is no retyped answer
 _FENCE = re.compile(r"^ {0,3}(?:```|~~~)[\w ]*(?:\n|\Z)", re.MULTILINE)
 _SENTENCE = re.compile(r"[*_>$\\-]|([^\W\d][\w'’]*)[,:.]? +[^\W\d][\w'’]*[,:.]? +[\w$`(]|\w+\.$")
-_REVIVED = "Code in a Markdown or raw cell was run as code."
+_RETYPED = "Code in a Markdown or raw cell was run as code."
 
 
 def may_be_code(kind: str, source: str) -> bool:
     return kind == "code" or len(source) <= _LONGEST
 
 
-def sift(text: str) -> tuple[str, str]:
+def split_code_and_prose(text: str) -> tuple[str, str]:
     """The code and the prose in a cell that may hold both."""
     parts = _FENCE.split(text)
     if len(parts) == 2:  # half of a fence, left by a split
-        return sift("".join(parts))
+        return split_code_and_prose("".join(parts))
     code: list[str] = []
     prose: list[str] = []
     for number, part in enumerate(parts):
@@ -43,26 +43,26 @@ def _is_prose(paragraph: str) -> bool:
     return not keyword.iskeyword(start[1] or "")
 
 
-def sort_out_types(pieces: list[Piece], reference: Reference, notes: Notes) -> list[Piece]:
+def restore_cell_types(pieces: list[Piece], reference: Reference, notes: Notes) -> list[Piece]:
     """Make code of the text that the answers depend on, and text of the prose that breaks them."""
     if not any(_is_doubtful(piece) for piece in pieces):
         return pieces
-    survey(pieces, len(reference.slots))
+    locate(pieces, len(reference.slots))
     needs = _Needs(pieces, reference)
     doubtful = [piece for piece in pieces if _is_doubtful(piece)]
-    sifted = {piece: sift(piece.source) for piece in doubtful}
-    readings = {piece: read_code(source) for piece, (source, _) in sifted.items()}
-    revived: set[Piece] = set()
-    # From the bottom up, since code that is revived may need the cell above it in turn.
+    parts = {piece: split_code_and_prose(piece.source) for piece in doubtful}
+    readings = {piece: read_code(source) for piece, (source, _) in parts.items()}
+    retyped: set[Piece] = set()
+    # From the bottom up, since code that is retyped may need the cell above it in turn.
     for piece in [*reversed(doubtful), *doubtful]:
-        if piece not in revived and needs.wants(piece, readings[piece], sifted[piece][1]):
-            revived.add(piece)
+        if piece not in retyped and needs.wants(piece, readings[piece], parts[piece][1]):
+            retyped.add(piece)
             needs.add(readings[piece])
 
     result = []
     for piece in pieces:
-        if piece in revived:
-            result += _revive(piece, *sifted[piece], notes)
+        if piece in retyped:
+            result += _as_code(piece, *parts[piece], notes)
             continue
         if piece.slot and piece.slot.role == "answer" and piece.kind != "code":
             piece.slot, piece.labelled = None, False
@@ -80,9 +80,9 @@ def _is_doubtful(piece: Piece) -> bool:
     return piece.kind != "code" or not piece.code.parses
 
 
-def _revive(piece: Piece, source: str, prose: str, notes: Notes) -> list[Piece]:
+def _as_code(piece: Piece, source: str, prose: str, notes: Notes) -> list[Piece]:
     was_code = piece.kind == "code"
-    notes.add("Text in a code cell was set apart from the code." if was_code else _REVIVED)
+    notes.add("Text in a code cell was set apart from the code." if was_code else _RETYPED)
     code, text = Piece("code", source, piece.cell), Piece("markdown", prose, piece.cell)
     owner = text if piece.slot and piece.slot.kind != "code" else code
     owner.slot, owner.labelled = piece.slot, piece.labelled

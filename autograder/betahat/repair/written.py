@@ -4,8 +4,8 @@ from betahat.notebooks.code import read_code
 from betahat.notebooks.notes import Notes
 from betahat.notebooks.parse import as_dict
 from betahat.notebooks.reference import Reference, Slot, text_lines
-from betahat.repair.pieces import Piece, survey
-from betahat.repair.retyped import may_be_code, sift
+from betahat.repair.pieces import Piece, locate
+from betahat.repair.retyped import may_be_code, split_code_and_prose
 
 _GATHERED = "The written answer to {} was gathered into its own Markdown cell."
 
@@ -14,7 +14,7 @@ def gather_written(pieces: list[Piece], reference: Reference, notes: Notes) -> l
     slots = [slot for slot in reference.solutions if slot.role == "written"]
     if not slots:
         return pieces
-    survey(pieces, len(reference.slots))
+    locate(pieces, len(reference.slots))
     parts = {slot: [piece for piece in pieces if piece.slot is slot] for slot in slots}
     _move_pasted_copies(parts)
     loose = [piece for piece in pieces if piece.slot is None]
@@ -51,11 +51,11 @@ def _move_pasted_copies(parts: dict[Slot, list[Piece]]) -> None:
 def _is_text(piece: Piece) -> bool:
     if piece.kind != "code":
         return bool(piece.source.strip())
-    return not piece.code.does_something and bool(sift(piece.source)[1])
+    return not piece.code.does_something and bool(split_code_and_prose(piece.source)[1])
 
 
 def _is_old_try(piece: Piece) -> bool:
-    """Code that was switched off by making it text."""
+    """Whether it is code that was switched off by making it text."""
     return (
         may_be_code(piece.cell["cell_type"], piece.cell["source"])
         and read_code(piece.source).does_something

@@ -72,7 +72,7 @@ class PlainAssignment:
         return cls(settings, notebooks, files)
 
     def working_files(self, submitted: Mapping[str, bytes]) -> dict[str, bytes]:
-        """The instructor's copy of a file replaces the student's."""
+        """The files of a run. The instructor's copy of a file replaces the student's."""
         own = self.settings.students_own_files
         return {**submitted, **{path: data for path, data in self.files.items() if path not in own}}
 
@@ -156,7 +156,7 @@ def _require_python(config: NbgraderConfig, name: str, master: MasterNotebook) -
 
 
 def _with_stock_delimiters(config: NbgraderConfig, source: str) -> str:
-    """Hidden regions must be known for what they are, whatever a course calls them."""
+    """The source with a course's own delimiters of hidden regions replaced by nbgrader's."""
     for section, kind, words in _HIDDEN_REGIONS:
         for edge in ("begin", "end"):
             if own := config.setting([section], f"{edge}_{kind}_delimeter"):
@@ -181,7 +181,7 @@ def _read_notebook(path: Path) -> Notebook | None:
 
 
 def _read_files(folder: Path, ignore: Sequence[str]) -> Iterator[tuple[str, bytes]]:
-    """These are the instructor's own files, so a link to a shared data file is followed."""
+    """The folder's files. They are the instructor's own, so a link to a file is followed."""
 
     def kept(names: list[str]) -> list[str]:
         return sorted(name for name in names if not any(fnmatch(name, p) for p in ignore))

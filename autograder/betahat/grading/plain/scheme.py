@@ -11,7 +11,7 @@ from betahat.errors import Ungradable
 from betahat.files.writing import digest
 from betahat.grading.plain import scoring, written_files
 from betahat.grading.plain.assignment import PlainAssignment, PlainNotebook
-from betahat.grading.plain.marking import mark_question
+from betahat.grading.plain.scoring import mark_question
 from betahat.grading.plain.surroundings import is_students_to_supply, surroundings_errors
 from betahat.grading.preload import installed_imports
 from betahat.grading.scheme import Marks, Run, run_notes

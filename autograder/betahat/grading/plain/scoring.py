@@ -1,12 +1,15 @@
-"""What a plain nbgrader test cell earns, given its outputs. No I/O.
+"""Scores a plain assignment's questions from the outputs of its test cells. No I/O.
 
 The rule is nbgrader's `determine_grade`, apart from the cases in docs/plain-nbgrader.md.
 """
 
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
+
+from betahat.grading.plain.assignment import PlainNotebook, PlainQuestion
+from betahat.results import QuestionResult, Verdict
 
 Output = dict[str, Any]
 
@@ -17,6 +20,7 @@ def bracketed(*args, plain=warnings.formatwarning, **kwargs):
     return "\\x1e" + plain(*args, **kwargs) + "\\x1f"
 warnings.formatwarning = bracketed
 """
+_LONGEST_ERROR = 200
 _WARNING = re.compile("\x1e([^\x1f]*)\x1f?")
 _WRAPPED_NUMBER = re.compile(r"np\.\w+\('?([^']*)'?\)|'([^']*)'")
 
@@ -107,3 +111,51 @@ def _number(text: str) -> float | None:
         return float(wrapped[1] or wrapped[2] or "" if wrapped else text)
     except ValueError:
         return None
+
+
+def mark_question(
+    notebook: PlainNotebook, question: PlainQuestion, seen: Mapping[str, Any] | None
+) -> tuple[QuestionResult, str | None]:
+    """The result, and any flag for the instructor. `seen` is None for a missing notebook."""
+    name = notebook.reference.name
+
+    def result(verdict: Verdict, score: float | None, message: str = "") -> QuestionResult:
+        return QuestionResult(
+            name=question.name,
+            notebook=name,
+            verdict=verdict,
+            score=score,
+            max_score=question.points,
+            message=message,
+            answers=list(question.answers),
+            cells=seen["cells"] if seen else [],
+        )
+
+    if seen is None:
+        return result("unanswered", 0.0, f"`{name}.ipynb` was not handed in."), None
+    if question.kind != "test":
+        blank = seen["blank"]
+        return result("unanswered", 0.0, "No response.") if blank else result("manual", None), None
+    outcome = CellOutcome(*seen["outcome"])
+    score, doubt = credit(outcome, question.points)
+    flag = f"The test cell `{question.name}` in `{name}.ipynb` {doubt}." if doubt else None
+    if outcome.kind in ("passed", "result") and score == question.points:
+        return result("correct", score), flag
+    if score > 0:
+        return result("partial", score, "The tests gave part of the points."), flag
+    if seen["blank"]:
+        return result("unanswered", 0.0, "No response."), flag
+    return result("wrong", 0.0, _failure(outcome, notebook.has_hidden_part(question.name))), flag
+
+
+def _failure(outcome: CellOutcome, has_hidden_tests: bool) -> str:
+    if outcome.kind == "stopped":
+        return f"The test cell {outcome.detail}."
+    if outcome.kind == "stderr":
+        return "The tests did not pass: an error message was printed while they ran."
+    if outcome.kind == "result":
+        return "The tests gave no points."
+    # An error's text can give away a hidden test's inputs and the value it expects.
+    error = outcome.detail.partition(":")[0] if has_hidden_tests else outcome.detail
+    error = " ".join(error.replace("`", "'").split()).removesuffix(":")
+    return f"The tests did not pass: `{error[:_LONGEST_ERROR]}`."
