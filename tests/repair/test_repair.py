@@ -336,9 +336,32 @@ def test_an_undamaged_plain_notebook_runs_in_its_own_order_faults_and_all():
     ]
 
 
-def test_plain_work_below_its_test_runs_before_it():
+def test_a_repair_moves_no_plain_cell_that_the_student_left_in_place():
     done = insert(worked(PLAIN, mean=None), "test_mean", cell(PLAIN_ANSWERS["mean"]))
-    assert_valid(assert_full_marks(done, PLAIN), PLAIN)
+    undamaged = sources(repaired(done, PLAIN))
+    assert undamaged.index(PLAIN_ANSWERS["mean"]) == at(done, "test_mean") + 1
+    done["cells"][at(done, "test_spread")]["source"] = "assert spread > 0\n"
+    done["cells"][at(done, "t")]["metadata"] = {}
+    result = repaired(done, PLAIN)
+    assert result.notes
+    assert sources(result) == undamaged
+
+
+@each_sort
+def test_a_scratch_cell_is_not_taken_for_lost_metadata(reference, markers):
+    for start in (worked(reference, markers=markers), blank(reference)):
+        for source in (
+            "",
+            "x_bar = 1",
+            "spread = 2",
+            'check("x_bar")',
+            "import math",
+            "plt.hist(x)",
+        ):
+            for index in range(len(start["cells"]) + 1):
+                done = copy.deepcopy(start)
+                done["cells"].insert(index, cell(source))
+                assert "metadata" not in " ".join(repaired(done, reference).notes)
 
 
 def test_a_plain_answer_merged_into_the_instructors_cell():

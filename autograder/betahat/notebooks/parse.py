@@ -60,6 +60,11 @@ def grade_id(cell: Cell) -> str:
     return name if isinstance(name, str) else ""
 
 
+def tags(cell: Cell) -> list[Any]:
+    listed = cell.get("metadata", {}).get("tags")
+    return listed if isinstance(listed, list) else []
+
+
 def is_locked(cell: Cell) -> bool:
     return bool(grading(cell).get("locked"))
 

@@ -18,7 +18,7 @@ _ELSEWHERE = "The answer to {} was taken from another cell, which costs no marks
 def find_answers(pieces: list[Piece], reference: Reference, notes: Notes) -> list[Piece]:
     """Fill in `holds`, and give each answer's slot to the pieces that are its cell."""
     end = len(reference.slots)
-    if reference.answers_are_variables or notes.sentences():
+    if reference.answers_are_variables:
         label_copies(pieces, reference)
     locate(pieces, end)
     own: dict[Slot, list[Piece]] = {s: [] for s in reference.solutions if s.role == "answer"}
@@ -35,15 +35,21 @@ def find_answers(pieces: list[Piece], reference: Reference, notes: Notes) -> lis
     pieces = [piece for piece in pieces if piece not in dropped]
 
     locate(pieces, end)
-    unsettled = []
+    unsettled, by_name = [], reference.answers_are_variables
     for slot, group in own.items():
         for piece in group:
             piece.holds += [] if piece.is_blank else [slot]
         if len(group) > 1:
             notes.add(_SPLIT, slot.name)
-        if not any(piece.assigns(slot) for piece in group):
+        if not any(p.assigns(slot) if by_name else p.holds for p in group):
             unsettled.append(slot)
-    for search in (_by_variable, _by_drawing, _among_its_neighbours, _by_position):
+    # A plain assignment may reuse a name, so there the place of a cell says more.
+    searches = (
+        (_by_variable, _by_drawing, _among_its_neighbours, _by_position)
+        if by_name
+        else (_in_its_place, _moved_away, _by_position)
+    )
+    for search in searches:
         for slot in list(unsettled):
             if found := search(slot, pieces, own[slot], reference):
                 unsettled.remove(slot)
@@ -72,14 +78,6 @@ def _by_variable(
     slot: Slot, pieces: list[Piece], own: list[Piece], reference: Reference
 ) -> list[Piece]:
     found = [piece for piece in _students(pieces) if piece.assigns(slot)]
-    if not reference.answers_are_variables and own:
-        # Its own cell is there, so a name that is reused further on is no answer.
-        worked = any(piece.holds for piece in own)
-        found = [
-            p
-            for p in found
-            if not p.slot and (p.stands_at(slot) or (not worked and _under(p, slot)))
-        ]
     found.sort(
         key=lambda piece: (
             not piece.code.parses,
@@ -91,6 +89,40 @@ def _by_variable(
     # Later cells at the same spot that assign it again or go on with it finish the answer.
     more = [p for p in found[1:] if not p.slot and p.stands_at(slot) and p.code.parses]
     return sorted([*found[:1], *more], key=pieces.index)
+
+
+def _in_its_place(
+    slot: Slot, pieces: list[Piece], own: list[Piece], reference: Reference
+) -> list[Piece]:
+    """Find a plain answer, or its stub, where its cell stands or stood."""
+    added = _added(pieces, reference)
+    near = [p for p in added if p.follows is slot or p.above <= slot.index <= p.below]
+    found = [p for p in near if p.assigns(slot) or (not own and p.code.key == slot.code.key)]
+    if not (found or own):
+        read = {name for p in pieces if p.is_fixed or p.is_work for name in p.code.names.needs}
+        found = [piece for piece in near if piece.code.names.binds & read]
+    return found[:1] if found and _is_shared(found[0], slot, reference) else found
+
+
+def _moved_away(
+    slot: Slot, pieces: list[Piece], own: list[Piece], reference: Reference
+) -> list[Piece]:
+    """Find by its variables a plain answer whose cell is gone."""
+    if own:
+        return []
+    found = _by_variable(slot, _added(pieces, reference), own, reference)
+    return found or _by_variable(slot, [piece for piece in pieces if piece.slot], own, reference)
+
+
+def _added(pieces: list[Piece], reference: Reference) -> list[Piece]:
+    """The code cells that the student added, other than copies of the instructor's."""
+    given = {slot.code.key for slot in reference.slots if not slot.is_solution}
+    return [p for p in pieces if p.kind == "code" and not p.slot and p.code.key not in given]
+
+
+def _is_shared(piece: Piece, slot: Slot, reference: Reference) -> bool:
+    """Whether a later answer's cell is missing from the same place."""
+    return any(s.role == "answer" and slot.index < s.index < piece.below for s in reference.slots)
 
 
 def _by_drawing(
@@ -140,16 +172,7 @@ def _by_position(
     if own and not (by_hand and all(piece.is_blank for piece in own)):
         return []
     found = [p for p in _students(pieces) if not p.slot and p.stands_at(slot)]
-    if not found and not own and not reference.answers_are_variables:
-        # An untouched stub that lost its metadata.
-        found = [
-            p for p in pieces if not p.slot and p.source.strip() == slot.shown and p.stands_at(slot)
-        ]
-    shared = found and any(
-        other.role == "answer" and slot.index < other.index < found[0].below
-        for other in reference.solutions
-    )
-    return found[:1] if shared else found
+    return found[:1] if found and _is_shared(found[0], slot, reference) else found
 
 
 def _adopt(

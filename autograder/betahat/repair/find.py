@@ -1,5 +1,6 @@
 """Recognise each of an assignment's notebooks among the files handed in, by content."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -14,6 +15,7 @@ MAX_NOTEBOOKS = 50
 _SAME_ASSIGNMENT = 0.5
 _MOSTLY = 0.8
 _OWN_PROSE_LINES = 12
+_RUN = re.compile(r"""^%run +(?:-\w +)*(?:["']([^"'\n]+)["']|(\S+))""", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,15 @@ class Found:
     path: str
     notebook: Notebook
     notes: list[str]
+
+    def beside(self, files: Mapping[str, bytes]) -> dict[str, bytes]:
+        """The other files in the notebook's folder and below it, by their paths from there."""
+        folder = self.path.removesuffix(PurePosixPath(self.path).name)
+        return {
+            path.removeprefix(folder): content
+            for path, content in files.items()
+            if path.startswith(folder) and path != self.path
+        }
 
 
 def find_notebooks(files: Mapping[str, bytes], references: Sequence[Reference]) -> dict[str, Found]:
@@ -31,16 +42,20 @@ def find_notebooks(files: Mapping[str, bytes], references: Sequence[Reference]) 
     candidates: dict[str, dict[str, Notebook]] = {reference.name: {} for reference in references}
     damaged: dict[str, str] = {}
     foreign: list[str] = []
+    notebooks: dict[str, Notebook] = {}
     for path in paths:
         try:
-            notebook = parse_notebook(files[path])
+            notebooks[path] = parse_notebook(files[path])
         except Ungradable as error:
             damaged[path] = f"{listing([path])} cannot be graded. {error}"
-            continue
-        likeness, _, name = max(
+    helpers = {helper for path, nb in notebooks.items() for helper in _run_by(path, nb)}
+    for path, notebook in notebooks.items():
+        likeness, named, name = max(
             (_likeness(path, notebook, reference), _is_named(path, reference), reference.name)
             for reference in references
         )
+        if path in helpers and likeness <= 1 and not named:
+            continue  # part of the work, which `%run` reads
         if likeness >= _SAME_ASSIGNMENT:
             candidates[name][path] = notebook
         else:
@@ -61,7 +76,7 @@ def find_notebooks(files: Mapping[str, bytes], references: Sequence[Reference]) 
                 f"The notebook handed in ({listing(foreign)}) is not this assignment's: "
                 "it is empty or belongs to another assignment."
             )
-        if any(_has_code(parse_notebook(files[path])) for path in foreign):
+        if any(_has_code(notebooks[path]) for path in foreign):
             raise Ungradable(
                 f"The assignment's notebook is blank, and the work may be in {listing(foreign)}, "
                 "which looks like another assignment's."
@@ -77,6 +92,13 @@ def _may_be_notebook(path: str, content: bytes) -> bool:
         return True
     start = content[:200].removeprefix(b"\xef\xbb\xbf").lstrip()
     return start.startswith(b"{") and b'"cell_type"' in content
+
+
+def _run_by(path: str, notebook: Notebook) -> set[str]:
+    """The paths of the other notebooks that this one runs with `%run`."""
+    code = (cell["source"] for cell in notebook["cells"] if cell["cell_type"] == "code")
+    names = ("".join(match) for source in code for match in _RUN.findall(source))
+    return {str(PurePosixPath(path).parent / name) for name in names} - {path}
 
 
 def _is_named(path: str, reference: Reference) -> bool:

@@ -138,7 +138,7 @@ def add_missing(pieces: list[Piece], reference: Reference, notes: Notes) -> list
             continue
         wanted |= slot.code.names.reads
         if not slot.is_solution:
-            notes.add("Cells that had been deleted were put back.")
+            notes.add("Cells of the assignment that the notebook lacked were put in.")
         elif slot not in held:
             notes.add("No answer was found for {}, whose cell had been deleted.", slot.name)
         piece = piece_of(slot, {})

@@ -1,11 +1,12 @@
 """Turn a student's notebook into one that runs from top to bottom and opens in Formgrader."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from betahat.errors import Ungradable
 from betahat.notebooks.notes import Notes
-from betahat.notebooks.parse import Cell, Notebook, as_dict, as_text, grading
+from betahat.notebooks.parse import Cell, Notebook, as_dict, as_text, grade_id, grading
 from betahat.notebooks.reference import Reference, Slot
 from betahat.notebooks.sanitize import pictures
 from betahat.repair.answer_parts import join_split_statements
@@ -13,6 +14,7 @@ from betahat.repair.answers import find_answers
 from betahat.repair.leftovers import drop_placeholders, use_issued_data
 from betahat.repair.locked import add_missing, drop_repeats, put_setup_first
 from betahat.repair.match_cells import CellMatcher
+from betahat.repair.missing_packages import MissingPackages
 from betahat.repair.order import DependencyOrder, choose_order
 from betahat.repair.pieces import Piece
 from betahat.repair.retyped import may_be_code, restore_cell_types
@@ -38,8 +40,13 @@ class Repaired:
     notes: list[str]
 
 
-def repair(notebook: Notebook, reference: Reference) -> Repaired:
-    """A repaired copy of a notebook from `parse_notebook`."""
+def repair(
+    notebook: Notebook, reference: Reference, files: Collection[str] | None = None
+) -> Repaired:
+    """A repaired copy of a notebook from `parse_notebook`.
+
+    `files` are the paths in the run's folder. Without them no package is taken to be missing.
+    """
     cells = notebook["cells"]
     if (
         sum(len(cell["source"]) for cell in cells if may_be_code(cell["cell_type"], cell["source"]))
@@ -49,6 +56,8 @@ def repair(notebook: Notebook, reference: Reference) -> Repaired:
     notes = Notes()
     try:
         pieces = _repair_cells(cells, reference, notes)
+        if files is not None:
+            MissingPackages(pieces, reference, files, notes).comment_out()
     except RecursionError:
         raise Ungradable("Too many of the notebook's cells depend on cells below them.") from None
     if _kernel(notebook) not in (None, _kernel(reference.notebook)):
@@ -71,15 +80,16 @@ def _repair_cells(cells: list[Cell], reference: Reference, notes: Notes) -> list
     pieces = join_split_statements(pieces, notes)
     pieces = find_answers(pieces, reference, notes)
     pieces = gather_written(pieces, reference, notes)
-    if any(_lost_metadata(piece) for piece in pieces):
+    intact = {reference.by_name.get(grade_id(c)) for c in cells if _is_intact(c, reference)}
+    if any(piece.slot and piece.slot.name and piece.slot not in intact for piece in pieces):
         notes.add("The grading metadata of some cells was missing or altered, and was restored.")
     pieces = add_missing(pieces, reference, notes)
     pieces = put_setup_first(pieces, reference, notes)
     pieces = choose_order(pieces, reference, notes)
-    # An undamaged plain assignment runs exactly as under nbgrader, faults included.
-    if reference.answers_are_variables or notes.sentences():
-        pieces = DependencyOrder(pieces, notes).run_order()
+    # A plain assignment may reuse names and give answers away further down, so there a name that
+    # is not yet defined is an error, as under nbgrader.
     if reference.answers_are_variables:
+        pieces = DependencyOrder(pieces, notes).run_order()
         drop_placeholders(pieces, reference, notes)
     return pieces
 
@@ -88,16 +98,17 @@ def _kernel(notebook: Notebook) -> object:
     return as_dict(as_dict(notebook.get("metadata")).get("kernelspec")).get("name")
 
 
-def _lost_metadata(piece: Piece) -> bool:
-    if not (piece.slot and piece.slot.name and piece.cell):
+def _is_intact(cell: Cell, reference: Reference) -> bool:
+    """Whether the cell has the grading metadata that it was released with."""
+    slot = reference.by_name.get(grade_id(cell))
+    if slot is None:
         return False
     # The checksum of a test differs from the reference's, which covers the hidden tests too.
     # Points may have been changed since the release.
     ignored = {"checksum": "", "points": ""}
-    if piece.slot.role == "locked":  # the handout's last check() is made a test, for Validate
+    if slot.role == "locked":  # the handout's last check() is made a test, for Validate
         ignored |= {"grade": ""}
-    theirs = grading(piece.cell) | ignored
-    return theirs != piece.slot.cell["metadata"]["nbgrader"] | ignored
+    return grading(cell) | ignored == grading(slot.cell) | ignored
 
 
 def _cells(pieces: list[Piece]) -> list[Cell]:

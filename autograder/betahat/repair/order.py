@@ -13,7 +13,10 @@ MAX_READS = 20_000  # names read, summed over the cells
 
 
 def choose_order(pieces: list[Piece], reference: Reference, notes: Notes) -> list[Piece]:
+    """The student's order, or the released one if cells were moved and that changes a value."""
     _rank(pieces, reference)
+    if all(piece.in_place for piece in pieces):
+        return _move_restored_examples(pieces, reference)
     released = _rejoin_moved_parts(sorted(pieces, key=lambda piece: piece.rank))
     if released != pieces and not _can_stay(pieces, released, reference):
         notes.add("Cells that had been moved were put back in order.")
@@ -71,16 +74,20 @@ def _can_stay(pieces: list[Piece], released: list[Piece], reference: Reference) 
     for at, piece in enumerate(work):
         if piece.slot and piece.slot.role == "test" and any(p.rank < piece.rank for p in work[at:]):
             return False
-    theirs, ours = _flow(pieces), _flow(released)
+    plain = not reference.answers_are_variables  # its locked cells may compute what is tested
+    theirs, ours = _flow(pieces, every_cell=plain), _flow(released, every_cell=plain)
     if theirs == ours:
         return True
-    if _too_early(theirs, pieces):
+    if _too_early(theirs, pieces) - (_too_early(ours, released) if plain else set()):
         return False
     # The two orders give different values, so go by the signs that theirs is meant.
     counts = [p.cell.get("execution_count") for p in work if p.cell and not p.is_blank]
     numbered = [count for count in counts if type(count) is int]
     ran_so = numbered == counts and all(a <= b for a, b in pairwise(numbered))
-    return ran_so or bool(_too_early(ours, released))
+    needed = {read: writer for read, writer in ours.items() if read[0].is_work}
+    mended = {name for (_, name), writer in theirs.items() if writer and writer.is_work}
+    early = _too_early(needed, released) & mended if plain else _too_early(ours, released)
+    return ran_so or bool(early - _too_early(theirs, pieces))
 
 
 def _names_read(piece: Piece, functions: dict[str, set[str]]) -> set[str]:
@@ -106,12 +113,12 @@ def _affects_marks(piece: Piece) -> bool:
     return piece.kind == "code" and not (piece.slot and piece.slot.role == "locked")
 
 
-def _flow(pieces: list[Piece]) -> Flow:
+def _flow(pieces: list[Piece], *, every_cell: bool = False) -> Flow:
     functions = _functions_in(pieces)
     writers: dict[str, Piece] = {}
     flow: Flow = {}
     for piece in pieces:
-        if _affects_marks(piece):
+        if every_cell or _affects_marks(piece):
             flow |= {(piece, name): writers.get(name) for name in _names_read(piece, functions)}
         writers |= dict.fromkeys(piece.code.names.sets, piece)
     return flow

@@ -102,7 +102,9 @@ class _Needs:
         self.calls = {
             (p.slot, call) for p in pieces if p.kind == "code" for call in p.code.names.calls
         }
-        labelled = {piece.slot for piece in pieces if piece.labelled}
+        emptied = [p for p in pieces if p.slot and p.kind != p.slot.kind and p.is_blank]
+        labelled = {piece.slot for piece in pieces if piece.labelled and piece not in emptied}
+        self.added = [p for p in pieces if not p.slot and p.is_work and p.code.does_something]
         self.lost = [slot for slot in reference.solutions if slot not in labelled]
         for piece in pieces:
             if piece.code.parses and not (piece.is_blank and not piece.is_fixed):
@@ -132,7 +134,7 @@ class _Needs:
                 any(lost.may_draw and lost not in self.answered for lost in self.lost)
                 and bool(names.reads & {"plt", "sns"})
             )
-        if lacking:
+        if lacking or (slot and slot.kind == "code" and code.key == slot.code.key):
             return True
         if self._is_superseded(piece, code):
             return False
@@ -150,4 +152,8 @@ class _Needs:
         slot = piece.slot
         if slot and slot.may_draw and any((slot, call) in self.calls for call in code.names.calls):
             return True
-        return not code.source or bool(code.names.fresh & self.reference.variables & self.bound)
+        bound = self.bound
+        if not (self.reference.answers_are_variables or slot):  # names may be reused elsewhere
+            near = [p for p in self.added if p.above == piece.above]
+            bound = {name for p in near for name in p.code.names.binds}
+        return not code.source or bool(code.names.fresh & self.reference.variables & bound)

@@ -108,12 +108,12 @@ def course(tmp_path_factory):
     return built
 
 
-def scheme_of(course, assignment="hw"):
-    return PlainScheme(NbgraderConfig.load(course.root), assignment)
+def scheme_of(course, assignment="hw", **options):
+    return PlainScheme(NbgraderConfig.load(course.root), assignment, **options)
 
 
-def grade(course, student, runner, assignment="hw"):
-    scheme = scheme_of(course, assignment)
+def grade(course, student, runner, assignment="hw", **options):
+    scheme = scheme_of(course, assignment, **options)
     run = scheme.run(student, course.submitted_files(assignment, student), runner)
     marks = scheme.mark(student, json.loads(json.dumps(run.evidence, allow_nan=False)))
     return run, {question.name: question for question in marks.questions}, marks.flags
@@ -234,7 +234,8 @@ def test_results_that_nbgrader_misreads(tmp_path, runner):
         "import warnings\nwarnings.warn('wrong answer')": 0,
     }
     tests = [checks(f"t{number}", 2, ending) for number, ending in enumerate(endings)]
-    course = quick_course(tmp_path, code("import sys, numpy as np"), answer("x", "x = 1"), *tests)
+    unsolved = answer("x", "")  # a model answer would fail these tests too
+    course = quick_course(tmp_path, code("import sys, numpy as np"), unsolved, *tests)
     course.submit("hw", "s1", {"x": "x = 1"})
     _, questions, _ = grade(course, "s1", runner)
     assert dict(zip(endings, (q.score for q in questions.values()), strict=True)) == endings
@@ -325,6 +326,78 @@ def test_a_package_that_the_model_answer_lacks_too_is_never_a_zero(tmp_path, run
     course.submit("hw", "s1", {"x": "x = one"})
     with pytest.raises(Ungradable, match=r"model answers.*not_installed"):
         grade(course, "s1", runner)
+
+
+@pytest.mark.parametrize(
+    ("setup", "cause"),
+    [
+        ("term = os.environ['COURSE_TERM']", "KeyError: 'COURSE_TERM'"),
+        ("term = os.getenv('COURSE_TERM').lower()", "AttributeError"),
+        ("term = os.getenv('COURSE_TERM')", "AssertionError"),
+    ],
+)
+def test_a_missing_variable_gives_no_score_until_it_is_passed_on(
+    tmp_path, runner, monkeypatch, setup, cause
+):
+    monkeypatch.setenv("COURSE_TERM", "spring")
+    cells = [locked("setup", f"import os\n{setup}"), answer("x", "x = str(term)")]
+    course = quick_course(tmp_path, *cells, checks("t", 3, "assert x == 'spring'"))
+    course.submit("hw", "s1", {"x": "x = f'{term}'"}, files={"notes.txt": "mine"})
+    with pytest.raises(Ungradable, match=f"model answers fail `t`.*{cause}.*pass_environment"):
+        grade(course, "s1", runner)
+    passed = {"pass_environment": ["COURSE_TERM", "NOT_SET"]}
+    assert grade(course, "s1", runner, **passed)[1]["t"].score == 3
+    before = scheme_of(course, **passed).run_fingerprint("s1")
+    monkeypatch.setenv("COURSE_TERM", "autumn")
+    assert scheme_of(course, **passed).run_fingerprint("s1") != before
+
+
+def test_model_answers_that_were_never_written_hold_nobody_up(tmp_path, runner):
+    cells = [code("1 / 0"), answer("x", "# YOUR CODE HERE"), checks("t", 1, "assert x == 1")]
+    course = quick_course(tmp_path, *cells)
+    course.submit("hw", "s1", {"x": "x = 2"})
+    assert grade(course, "s1", runner)[1]["t"].score == 0
+
+
+def test_the_working_folder_is_named_as_under_nbgrader(tmp_path, runner):
+    test = checks("t", 1, "import pathlib\nassert pathlib.Path.cwd().name == 'hw'")
+    course = quick_course(tmp_path, test)
+    course.submit("hw", "s1", {})
+    assert grade(course, "s1", runner)[1]["t"].score == 1
+
+
+@pytest.mark.filterwarnings("ignore:Object of type")  # from nbgrader's own `add_submission`
+def test_a_test_that_nbgrader_refuses_to_add_is_followed(tmp_path, runner):
+    cells = [answer("x", "x = 4"), checks("even", 1, "assert x % 2 == 0"), written("why", 2)]
+    course = quick_course(tmp_path, *cells)
+    course.submit("hw", "s1", {"x": "x = 4"})
+    course.submit("hw", "s2", {"x": "x = 2"})
+    with NbgraderGradebook(NbgraderConfig.load(tmp_path).db_url, "stats101") as book:
+        book.add_student("s1")
+        book.add_submission("hw", "s1")
+        book.find_grade("why", "p1", "hw", "s1").manual_score = 1.5
+        book.db.commit()
+    cells.insert(2, checks("four", 3, hidden="assert x == 4"))
+    course.write_source("hw", {"p1": notebook(*cells, answer("y", "y = 1"))})
+    assert course.nbgrader("generate_assignment", "hw", "--force", check=False).returncode
+    with pytest.raises(BetahatError, match="`y` was added or removed"):
+        scheme_of(course)
+    course.write_source("hw", {"p1": notebook(*cells)})
+    with pytest.raises(BetahatError, match="Run `betahat grade hw` first"):
+        scheme_of(course, record=False)
+    assert [grade(course, s, runner)[1]["four"].score for s in ("s1", "s2")] == [3, 0]
+    with NbgraderGradebook(NbgraderConfig.load(tmp_path).db_url, "stats101") as book:
+        assert book.find_grade("why", "p1", "hw", "s1").manual_score == 1.5
+        assert book.find_assignment("hw").max_score == 6
+
+
+def test_a_helper_notebook_runs_and_a_missing_package_costs_nothing(tmp_path, runner):
+    course = quick_course(tmp_path, answer("x", "x = 1"), checks("t", 1, "assert x == 1"))
+    helper = nbformat.writes(notebook(code("x = 1")))
+    work = "import os, not_installed\n%run 'my tools.ipynb'"
+    course.submit("hw", "s1", {"x": work}, files={"my tools.ipynb": helper})
+    run, questions, _ = grade(course, "s1", runner)
+    assert (questions["t"].score, len(run.notes)) == (1, 1)
 
 
 def test_a_module_that_students_must_write_is_theirs_to_hand_in(tmp_path, runner):

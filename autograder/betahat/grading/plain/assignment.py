@@ -9,11 +9,14 @@ from typing import Literal
 
 from betahat.errors import BetahatError, Ungradable
 from betahat.nbgrader_io.autograde_settings import AutogradeSettings
-from betahat.nbgrader_io.config import NbgraderConfig
+from betahat.nbgrader_io.config import CourseStep, NbgraderConfig
+from betahat.nbgrader_io.generate import register, student_version
 from betahat.nbgrader_io.gradebook import Gradebook
 from betahat.nbgrader_io.records import MasterNotebook
-from betahat.notebooks.parse import Notebook, grade_id, parse_notebook
-from betahat.notebooks.reference import Reference
+from betahat.notebooks.code import read_code
+from betahat.notebooks.notes import listing
+from betahat.notebooks.parse import Notebook, grade_id, grading, parse_notebook
+from betahat.notebooks.reference import Reference, Slot
 
 _HIDDEN_REGIONS = (
     ("ClearHiddenTests", "test", "HIDDEN TESTS"),
@@ -36,8 +39,16 @@ class PlainNotebook:
     model: Notebook | None  # the reference with the model answers, if source/ has them all
 
     @property
-    def tests(self) -> set[str]:
-        return {question.name for question in self.questions if question.kind == "test"}
+    def tests(self) -> dict[str, float]:
+        """The points of each test cell."""
+        return {q.name: q.points for q in self.questions if q.kind == "test"}
+
+    def has_model_answer(self, slot: Slot) -> bool:
+        """Whether the instructor wrote code in this answer cell, beyond what students are given."""
+        if self.model is None:
+            return False
+        code = read_code(self.model["cells"][slot.index]["source"])
+        return not code.is_blank and code.key != slot.code.key
 
     def has_hidden_part(self, name: str) -> bool:
         slot = self.reference.by_name.get(name)
@@ -51,7 +62,10 @@ class PlainAssignment:
     files: Mapping[str, bytes]  # from source/, without the notebooks
 
     @classmethod
-    def load(cls, config: NbgraderConfig, assignment: str) -> "PlainAssignment":
+    def load(
+        cls, config: NbgraderConfig, assignment: str, *, record: bool = True
+    ) -> "PlainAssignment":
+        """With `record`, tests that nbgrader refused to add or remove reach the gradebook."""
         settings = AutogradeSettings.read(config, assignment)
         with Gradebook(config) as gradebook:
             masters = gradebook.notebooks(assignment)
@@ -60,10 +74,13 @@ class PlainAssignment:
                 f"The gradebook has no notebooks for {assignment!r}. Check the name, or run "
                 f"`nbgrader generate_assignment {assignment}` first."
             )
-        notebooks = {
-            name: _rebuild(config, assignment, name, masters[name])
-            for name in sorted(masters, key=lambda name: f"{name}.ipynb")
-        }
+        notebooks = {}
+        for name in sorted(masters, key=lambda name: f"{name}.ipynb"):
+            layout = _layout(config, assignment, name, masters[name])
+            if layout is None:
+                _record_source(config, assignment, masters, record=record)
+                return cls.load(config, assignment, record=False)
+            notebooks[name] = _rebuild(config, assignment, name, masters[name], layout)
         source = config.folder("source", assignment)
         try:
             files = dict(_read_files(source, [*config.ignore, "*.ipynb"]))
@@ -77,21 +94,55 @@ class PlainAssignment:
         return {**submitted, **{path: data for path, data in self.files.items() if path not in own}}
 
 
-def _rebuild(
+def _layout(
     config: NbgraderConfig, assignment: str, name: str, master: MasterNotebook
-) -> PlainNotebook:
+) -> Notebook | None:
+    """A copy with the gradebook's cells, which also has their order and the cells between them."""
     _require_python(config, name, master)
-    release, source = (
-        _read_notebook(config.folder(step, assignment) / f"{name}.ipynb")
-        for step in ("release", "source")
-    )
-    # The gradebook has every tagged cell, but not their order nor the cells between them.
-    layout = next((nb for nb in (release, source) if nb and _tagged(nb) == {*master.cells}), None)
-    if layout is None:
-        raise BetahatError(
-            f"No released or source copy of {assignment}/{name}.ipynb has the cells that the "
-            f"gradebook lists. Run `nbgrader generate_assignment {assignment} --force`."
-        )
+    release = _read_notebook(config, "release", assignment, name)
+    if release and _tagged(release) == {*master.cells}:
+        return release
+    source = _read_notebook(config, "source", assignment, name)
+    generated = source and student_version(source, config)
+    return generated if generated and _tagged(generated) == {*master.cells} else None
+
+
+def _record_source(
+    config: NbgraderConfig, assignment: str, masters: Mapping[str, MasterNotebook], *, record: bool
+) -> None:
+    """Bring the gradebook into line with source/.
+
+    Once work has been graded, `nbgrader generate_assignment` refuses to add or remove a cell. It
+    then leaves the gradebook as it was and deletes the release.
+    """
+    sources = {}
+    for name, master in masters.items():
+        source = _read_notebook(config, "source", assignment, name)
+        if source is None:
+            raise BetahatError(
+                f"No released or source copy of {assignment}/{name}.ipynb has the cells that the "
+                "gradebook lists. Put the source notebook back."
+            )
+        sources[name] = source
+        cells = student_version(source, config)["cells"]
+        before = {n for n, cell in master.cells.items() if cell.kinds - {"GradeCell"}}
+        now = {grade_id(c) for c in cells if any(map(grading(c).get, ("solution", "task")))}
+        if changed := sorted(before ^ now):
+            raise BetahatError(
+                f"The answer or task cells of source/{assignment}/{name}.ipynb are not those that "
+                f"students were given: {listing(changed)} was added or removed. Undo that and "
+                "grade again. Tests can be added and removed, and a question can have 0 points."
+            )
+    if not record:
+        raise BetahatError(f"The tests have changed. Run `betahat grade {assignment}` first.")
+    for name, source in sources.items():
+        register(config, assignment, name, source)
+
+
+def _rebuild(
+    config: NbgraderConfig, assignment: str, name: str, master: MasterNotebook, layout: Notebook
+) -> PlainNotebook:
+    source = _read_notebook(config, "source", assignment, name)
     cells = []
     for cell in layout["cells"]:
         if stored := master.cells.get(grade_id(cell)):
@@ -173,7 +224,10 @@ def _tagged(notebook: Notebook) -> set[str]:
     }
 
 
-def _read_notebook(path: Path) -> Notebook | None:
+def _read_notebook(
+    config: NbgraderConfig, step: CourseStep, assignment: str, name: str
+) -> Notebook | None:
+    path = config.folder(step, assignment) / f"{name}.ipynb"
     try:
         return parse_notebook(path.read_bytes()) if path.exists() else None
     except (OSError, Ungradable) as error:

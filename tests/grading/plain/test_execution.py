@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
-from betahat.grading.plain import written_files
-from betahat.grading.plain.written_files import WATCH_FOLDER, apply_changes, report_expressions
+from betahat.grading.plain import execution
+from betahat.grading.plain.execution import WATCH_FOLDER, apply_changes, report_expressions
 
 
 @pytest.fixture
@@ -36,7 +36,7 @@ def test_new_changed_and_deleted_files_are_carried(report):
 
 
 def test_too_much_is_refused(report, monkeypatch):
-    monkeypatch.setattr(written_files, "MAX_WRITTEN_BYTES", 100)
+    monkeypatch.setattr(execution, "MAX_WRITTEN_BYTES", 100)
     assert apply_changes({}, report({}, {"a": bytes(60), "b": bytes(60)})) is None
 
 
@@ -48,5 +48,5 @@ def test_a_report_that_makes_no_sense_is_refused(changes):
 
 
 def test_a_report_that_does_not_fit_is_not_half_applied(report, monkeypatch):
-    monkeypatch.setattr(written_files, "_PART_CHARACTERS", 1)
+    monkeypatch.setattr(execution, "_PART_CHARACTERS", 1)
     assert apply_changes({}, report({}, {"a": b"1", "b": b"2"})) is None
