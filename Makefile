@@ -28,7 +28,7 @@ test-conda:
 	rm -rf $(CONDA)
 	micromamba create --yes --quiet --prefix $(abspath $(CONDA)) --override-channels \
 		--channel conda-forge "python$$(sed -n 's/^requires-python = "\(.*\)"/\1/p' pyproject.toml)" pip
-	$(CONDA)/bin/python -m pip install --quiet --editable . hypothesis nbclient pytest
+	$(CONDA)/bin/python -m pip install --quiet --editable ".[hub]" hypothesis nbclient pytest
 	$(CONDA)/bin/betahat demo $(CONDA)/demo
 	$(CONDA)/bin/pytest tests/stored $(addprefix tests/runner/test_,figures.py library_hooks.py sandbox.py)
 
