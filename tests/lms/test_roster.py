@@ -172,3 +172,8 @@ def test_staff_are_not_students(tmp_path):
     rows = [f'p{number},"{role}"' for number, role in enumerate(staff + students)]
     roster = read(tmp_path, "\n".join(["id,Roles", *rows]))
     assert [person.id for person in roster.people] == ["p5", "p6", "p7", "p8"]
+
+
+def test_numbers_that_passed_through_pandas_are_whole_again(tmp_path):
+    jane = read(tmp_path, samples.CANVAS.replace("1001,00123", "1001.0,123.0")).people[0]
+    assert (jane.lms_ids["canvas"], jane.lms_ids["student_number"]) == ("1001", "123")

@@ -63,9 +63,11 @@ class ClassList:
         if not (first or last) and ", " in name:
             last, first = name.rsplit(", ", 1)
         lms_ids = {key: fields.get(key, "") for key in (CANVAS, LOGIN, NUMBER, "lms_user_id")}
+        for key in (CANVAS, NUMBER):  # pandas writes 1001.0 in a column that has a blank
+            lms_ids[key] = re.sub(r"^(\d+)\.0$", r"\1", lms_ids[key])
         if self.format == "brightspace":
             lms_ids = {key: value.removeprefix("#") for key, value in lms_ids.items()}
-        if participant := re.search(r"\d+$", fields.get(PARTICIPANT, "")):
+        if participant := re.search(r"(?<!\d)\d+$", fields.get(PARTICIPANT, "")):
             lms_ids[PARTICIPANT] = participant[0]
         addresses = [text for text in (fields.get("email", ""), lms_ids[LOGIN]) if "@" in text]
         return Person(

@@ -10,6 +10,7 @@ from datetime import datetime
 
 from betahat.errors import BetahatError
 from betahat.files.reading import (
+    MAX_NAME_BYTES,
     MAX_NESTING,
     MAX_PATH_BYTES,
     Allowance,
@@ -192,6 +193,7 @@ class Owners:
         return is_wrapper and self._holds_a_class([_inside(m) for m in members])
 
     def _by_plain_name(self, name: str, is_folder: bool) -> Match:
+        name = name[:MAX_NAME_BYTES]  # a longer one is refused anyway
         stem = name if is_folder else name.rpartition(".")[0] or name
         stem = re.sub(r" ?\(\d+\)$", "", stem)  # a browser's second download
         whole = self.matcher.find(Person(id=stem, name=stem))

@@ -20,13 +20,14 @@ MAX_UNPACKED_BYTES = 200_000_000
 MAX_ROWS = 200_000
 MAX_COLUMNS = 2_000
 MAX_CELLS = 10_000_000
+MAX_TITLE = 500  # characters; the rest of a column's title is not read
 # The header is looked for among this many rows at the top.
 TOP_ROWS = 60
 # Commas and spaces also occur inside numbers and names, so they lose a tie.
 SEPARATORS = "\t;|, "
 
 HeaderTest = Callable[[list[str]], bool]
-NUMERIC = re.compile(r"[-+−]?[\d.,]*\d[\d.,]*([eE][-+]?\d+)?")
+NUMERIC = re.compile(r"[-+−]?[.,]*\d[\d.,]*([eE][-+]?\d+)?")
 _UNIT = re.compile(r"-?|\(\D*\)|\[.*\]")
 _END = "\n\u2060"
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060"))
@@ -279,7 +280,11 @@ def _split(
         # Two lists pasted together repeat the header.
         if cells != header and (body or not _is_units(row)):
             body.append(Row(row.line, cells))
-    return header, body
+    return _titles(kept[start]), body
+
+
+def _titles(row: Row) -> list[str]:
+    return [cell[:MAX_TITLE] for cell in row.cells]
 
 
 def fold(title: str) -> str:
@@ -301,7 +306,7 @@ def _find_header(top: list[Row], is_header: HeaderTest | None) -> tuple[int, boo
         return 0, False
     usual = Counter(map(_filled, reversed(top))).most_common(1)[0][0]
     if is_header:
-        passing = [index for index, row in enumerate(top) if is_header(row.cells)]
+        passing = [index for index, row in enumerate(top) if is_header(_titles(row))]
         # A title such as "Students" can pass the test too, but it fills one cell.
         wide = [index for index in passing if _filled(top[index]) > 1 or usual == 1]
         if passing:
