@@ -407,6 +407,20 @@ def test_a_module_that_students_must_write_is_theirs_to_hand_in(tmp_path, runner
     assert [grade(course, s, runner)[1]["t"].score for s in ("forgot", "wrote")] == [0, 1]
 
 
+def test_a_file_that_breaks_the_model_answers_in_another_way_explains_nothing(tmp_path, runner):
+    setup = locked("setup", "import colorsys\nimport not_installed")
+    course = quick_course(tmp_path, setup, checks("t", 1, "assert not_installed"))
+    course.submit("hw", "s1", {}, files={"colorsys.py": "1 / 0"})
+    with pytest.raises(Ungradable, match="not_installed"):
+        grade(course, "s1", runner)
+
+
+def test_a_module_that_is_handed_in_with_a_mistake_is_graded(tmp_path, runner):
+    course = quick_course(tmp_path, checks("t", 1, "from own import one\nassert one == 1"))
+    course.submit("hw", "s1", {}, files={"own.py": "one = 2"})
+    assert grade(course, "s1", runner)[1]["t"].score == 0
+
+
 def test_a_later_notebook_can_read_a_large_file_and_run_an_earlier_one(tmp_path, runner):
     first = "import os\nx = 1\nopen('big', 'wb').write(os.urandom(7**8))"
     course = quick_course(tmp_path, answer("x", first))

@@ -61,7 +61,14 @@ class ModelAnswers:
         failures = self._run({}, executor)
         for files in islice(self._handed_in(), MAX_TRIED) if failures else ():
             with_theirs = self._run(files, executor)
-            failures = {test: why for test, why in failures.items() if with_theirs.get(test) == why}
+            names = {part.partition(".")[0] for path in files for part in path.split("/")}
+            # A file with a mistake in it leaves the test failing, but for another reason.
+            failures = {
+                test: cause
+                for test, cause in failures.items()
+                if test in with_theirs
+                and (with_theirs[test] == cause or names.isdisjoint(re.findall(r"[\w-]+", cause)))
+            }
             if not failures:
                 break
         return failures

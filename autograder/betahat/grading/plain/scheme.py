@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from betahat.errors import Ungradable
+from betahat.files.reading import read_folder
 from betahat.files.writing import digest
 from betahat.grading.plain.assignment import PlainAssignment, PlainNotebook
 from betahat.grading.plain.execution import ExecutedNotebook, Executor
@@ -15,7 +16,6 @@ from betahat.grading.plain.scoring import mark_question
 from betahat.grading.preload import installed_imports
 from betahat.grading.scheme import Marks, Run, run_notes
 from betahat.nbgrader_io.config import NbgraderConfig
-from betahat.notebooks.folder import read_folder
 from betahat.notebooks.parse import Notebook, grade_id, tags
 from betahat.notebooks.reference import Reference
 from betahat.notebooks.sanitize import sanitize
