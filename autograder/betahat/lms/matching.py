@@ -13,7 +13,7 @@ Key = TypeVar("Key", bound=Hashable)
 
 
 @dataclass(frozen=True)
-class Match:
+class RosterMatch:
     person: Person | None
     reason: str = ""  # why there is no person
     by_identifier: bool = False  # and not only by name or by part of an e-mail address
@@ -30,7 +30,7 @@ class Matcher:
                 if value:
                     self._index[kind, _plain(value)].add(person)
 
-    def find(self, clues: Person) -> Match:
+    def find(self, clues: Person) -> RosterMatch:
         ids = clues.lms_ids
         if exact := self._having("id", clues.id):
             return _only(exact, clues, by_identifier=True)
@@ -58,7 +58,7 @@ class Matcher:
         likely = {p for p in likely if p in named or not (p.name and clues.name)}
         return _only({p for p in likely or named if not _differ(p, clues)}, clues)
 
-    def find_each(self, clues: Mapping[Key, Person]) -> dict[Key, Match]:
+    def find_each(self, clues: Mapping[Key, Person]) -> dict[Key, RosterMatch]:
         """Match people who are known to be distinct, so that no two get the same student."""
         matches = {key: self.find(person) for key, person in clues.items()}
         claims = defaultdict(list)
@@ -71,7 +71,7 @@ class Matcher:
             for key in keys:
                 if [key] != certain:
                     reason = f"{describe(clues[key])} is one of {len(keys)} who could be {id}"
-                    matches[key] = Match(None, reason, candidates=(id,))
+                    matches[key] = RosterMatch(None, reason, candidates=(id,))
         return matches
 
     def _having(self, kind: str, value: str) -> set[Person]:
@@ -120,13 +120,13 @@ def _differ(person: Person, clues: Person) -> set[str]:
     }
 
 
-def _only(people: set[Person], clues: Person, by_identifier: bool = False) -> Match:
+def _only(people: set[Person], clues: Person, by_identifier: bool = False) -> RosterMatch:
     if len(people) == 1:
-        return Match(next(iter(people)), by_identifier=by_identifier)
+        return RosterMatch(next(iter(people)), by_identifier=by_identifier)
     if not people:
-        return Match(None, f"{describe(clues)} is not on the roster")
+        return RosterMatch(None, f"{describe(clues)} is not on the roster")
     ids = tuple(sorted(person.id for person in people))
-    return Match(None, f"{describe(clues)} could be {' or '.join(ids)}", candidates=ids)
+    return RosterMatch(None, f"{describe(clues)} could be {' or '.join(ids)}", candidates=ids)
 
 
 def _known_by(person: Person) -> list[tuple[str, str]]:

@@ -18,7 +18,7 @@ from betahat.files.reading import (
     open_zip,
     zip_members,
 )
-from betahat.lms.matching import Match, Matcher
+from betahat.lms.matching import Matcher, RosterMatch
 from betahat.lms.people import CANVAS, LOGIN, PARTICIPANT, Person
 
 # nbgrader would take timestamp.txt for the time of submission, which is not the student's to say.
@@ -192,14 +192,14 @@ class Owners:
         is_wrapper = len(groups) == 1 and len(members[0].parts) > 1
         return is_wrapper and self._holds_a_class([_inside(m) for m in members])
 
-    def _by_plain_name(self, name: str, is_folder: bool) -> Match:
+    def _by_plain_name(self, name: str, is_folder: bool) -> RosterMatch:
         name = name[:MAX_NAME_BYTES]  # a longer one is refused anyway
         stem = name if is_folder else name.rpartition(".")[0] or name
         stem = re.sub(r" ?\(\d+\)$", "", stem)  # a browser's second download
         whole = self.matcher.find(Person(id=stem, name=stem))
         if whole.person or whole.candidates:
             return whole
-        found: dict[str, Match] = {}
+        found: dict[str, RosterMatch] = {}
         cuts = list(re.finditer(r" - |[_ -]", stem))
         for pieces in (
             [(stem[: cut.start()], cut[0]) for cut in reversed(cuts)],
@@ -211,7 +211,9 @@ class Owners:
                     found[match.person.id] = match
                     break
         if len(found) > 1:
-            return Match(None, f"its name fits {' and '.join(found)}", candidates=tuple(found))
+            return RosterMatch(
+                None, f"its name fits {' and '.join(found)}", candidates=tuple(found)
+            )
         return next(iter(found.values()), whole)
 
     def _leave(self, members: list[Member], reason: str) -> None:
