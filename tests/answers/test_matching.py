@@ -31,7 +31,7 @@ def test_what_a_number_is_taken_for(value, outcome, index, exact):
 def test_rows_may_follow_the_sorted_data_and_no_other_order():
     found = match(Vector(), Tolerance(), ROWS[np.argsort(-X)], [ROWS], columns=[X])
     assert (found.outcome, found.value.tolist()) == ("right", ROWS.tolist())
-    assert match(Vector(), Tolerance(), np.sort(ROWS)[::-1], [ROWS], columns=[X]).outcome == "wrong"
+    assert match(Vector(), Tolerance(), ROWS[::-1], [ROWS], columns=[X]).outcome == "wrong"
 
 
 def test_a_model_may_be_fitted_to_sorted_data():
