@@ -17,7 +17,6 @@ from rich.table import Table
 from tests.mutants.styles import STYLES
 from tests.mutants.trials import KINDS, benches
 
-STUDENTS = 5
 MIX = ("one", "two", "one", "rounded", "one")
 
 
@@ -38,7 +37,7 @@ def main():
     totals = defaultdict(Counter)
     with (
         tempfile.TemporaryDirectory() as folder,
-        benches(Path(folder) / "course", assignments, STUDENTS) as (bench, runner),
+        benches(Path(folder) / "course", assignments) as (bench, runner),
     ):
         for assignment, kind, number, named in wanted(options):
             trial = bench[assignment].trial(kind, number, options.seed)

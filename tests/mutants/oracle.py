@@ -8,6 +8,7 @@ import ast
 import contextlib
 import copy
 import io
+import itertools
 import math
 import random
 import tempfile
@@ -220,7 +221,7 @@ def _picture_change(old, new, slack):
     kept = (
         new.labelled >= old.labelled
         and _among(old.points, new.points, slack)
-        and all(_has_line(line, new, slack) for line in old.lines)
+        and _has_lines(old.lines, new, slack)
         and (not old.bars.size or _same_span(old.bars, new.bars))
     )
     return Change.UNCLEAR if kept else Change.MOVED
@@ -231,19 +232,29 @@ def _among(wanted, drawn, slack):
     return (np.abs(wanted[:, None] - drawn) <= allowances).all(axis=2).any(axis=1).all()
 
 
-def _has_line(vertices, picture, slack):
-    x, y = vertices.T
-    if not (np.isfinite(vertices).all() and np.ptp(x)):
-        return True
-    straight = np.polynomial.Polynomial.fit(x, y, 1)
-    if np.abs(straight(x) - y).max() > _allowance(y):  # points that are joined up, in row order
-        drawn = np.concatenate([picture.points, *picture.lines])
-        return any(_among(vertices + np.array([by, 0]), drawn, slack) for by in (-1, 0, 1))
-    # The intercept, the slope and the height may each be off by their tolerance.
-    return any(
-        np.abs(straight(line[:, 0]) - line[:, 1]).max() <= 10 * slack * _allowance(y)
-        for line in picture.lines
+def _has_lines(lines, picture, slack):
+    """Each by a line of its own, unless it only joins up points in row order."""
+    straight = [line for line in lines if _is_straight(line)]
+    drawn = np.concatenate([picture.points, *picture.lines])
+    return all(
+        any(_among(line + np.array([start, 0]), drawn, slack) for start in (-1, 0, 1))
+        for line in lines
+        if not _is_straight(line)
+    ) and any(
+        # The intercept, the slope and the height may each be off by their tolerance.
+        all(_distance(old, new) <= 10 + slack for old, new in zip(straight, chosen, strict=True))
+        for chosen in itertools.permutations(picture.lines, len(straight))
     )
+
+
+def _is_straight(line):
+    return np.isfinite(line).all() and np.ptp(line[:, 0]) and _distance(line, line) <= 1
+
+
+def _distance(line, vertices):
+    """From a straight line, as a multiple of the tolerance."""
+    heights = np.polyval(np.polyfit(*line.T, 1), vertices[:, 0])
+    return np.abs(heights - vertices[:, 1]).max(initial=0) / _allowance(line[:, 1])
 
 
 def _same_span(old, new):

@@ -18,6 +18,7 @@ from tests.mutants.oracle import Change, Oracle, changes
 from tests.mutants.styles import STYLES, filled_in, solution
 from tests.seeds import seeded
 
+STUDENTS = 5
 KINDS = ("right", "one", "two", "rounded")
 # A student sees a cell fail and mostly mends it, so most such mutants are drawn again.
 SHARE_OF_FAILING_KEPT = 0.25
@@ -108,9 +109,9 @@ class Student:
 class Bench:
     """One assignment's trials. The same seed, kind and number always give the same trial."""
 
-    def __init__(self, lesson, students):
+    def __init__(self, lesson):
         self.lesson = lesson
-        self._students = [Student(lesson, number) for number in range(students)]
+        self._students = [Student(lesson, number) for number in range(STUDENTS)]
         self.scheme = OwnDataScheme(lesson, lambda number: self._students[int(number)].variant)
 
     def trial(self, kind, number, seed=0):
@@ -198,11 +199,11 @@ def _mutated(answers, *made):
 
 
 @contextmanager
-def benches(root, assignments, students):
+def benches(root, assignments):
     """A bench for each assignment in a new course, and one warm runner for them all."""
     create_course(seeded(root))
     with Course(root) as course:
-        made = {name: Bench(Lesson(course, name), students) for name in assignments}
+        made = {name: Bench(Lesson(course, name)) for name in assignments}
         modules = dict.fromkeys(name for bench in made.values() for name in bench.scheme.preload)
         with course.runner(list(modules), jobs=1) as runner:
             yield made, runner
