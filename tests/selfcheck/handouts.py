@@ -14,7 +14,7 @@ from betahat.notebooks.parse import parse_notebook
 from betahat.questions.key import Key
 from betahat.questions.variants import draw_variant
 from betahat.selfcheck import worksheet_file
-from betahat.selfcheck.student.packing import unpack
+from betahat.selfcheck.student.sheet import unpack
 
 ROOT = Path(__file__).parents[2]
 ASSIGNMENTS = sorted(

@@ -20,7 +20,6 @@ ALIASES = {
     "s-two": ["a.twin", "S-ONE", "kim@b.edu"],
     "lee@example.edu": ["s-two@example.edu"],
     "1002": ["rroe", "1002@example.edu"],
-    "1003": [],
 }
 HANDOUTS = {
     student: {
@@ -61,7 +60,7 @@ def test_any_of_a_students_names_opens_their_files(open_as, tmp_path, typed):
 
 @pytest.mark.parametrize(
     ("typed", "student"),
-    [("lee", "lee@example.edu"), ("s-two", "s-two"), ("rroe", "1002"), ("1003", "1003")],
+    [("lee", "lee@example.edu"), ("s-two", "s-two"), ("rroe", "1002")],
 )
 def test_whose_files_a_name_opens(open_as, typed, student):
     assert f"opened {student}" in open_as(f"{typed}\n").stdout

@@ -10,7 +10,8 @@ from betahat import Assignment, Choice, Dataset, Function, Vector
 from betahat.answers.capture import take_reading
 from betahat.questions.key import Key
 from betahat.selfcheck import grading_worksheet_file, worksheet_file
-from betahat.selfcheck.student.findings import judge
+from betahat.selfcheck.student.dataflow import Origin
+from betahat.selfcheck.student.findings import Finding, judge
 from tests.selfcheck.handouts import ASSIGNMENTS, NO_CELLS, key_for, unpacked
 
 
@@ -19,7 +20,7 @@ class OwnSample(Vector):
     """A kind of the instructor's own."""
 
 
-def small_key(*, exam=False, void=False, ys=(2.0, 4.5, 9.25), sigma=1.5, side="left"):
+def small_key(*, exam=False, ys=(2.0, 4.5, 9.25), sigma=1.5, side="left"):
     quiz = Assignment("Quiz", exam=exam)
 
     @quiz.question(points=1)
@@ -60,7 +61,6 @@ def small_key(*, exam=False, void=False, ys=(2.0, 4.5, 9.25), sigma=1.5, side="l
     def scaled(total):
         return lambda by: by * total
 
-    total.void = void
     data = pd.DataFrame({"x": [1.0, 2.0, 3.0], "y": ys})
     return Key(quiz, Dataset(data, given={"level": 0.95}, truth={"sigma": sigma}))
 
@@ -70,7 +70,7 @@ def findings(key, **answers):
     found = {}
     for item in sheet.items:
         reading = take_reading(answers.get(item.name), item.recipe)
-        found[item.name] = judge(item, own["values"].get(item.name), reading, found)
+        found[item.name] = judge(item, own["values"].get(item.name), reading, Origin(), found)
     return found
 
 
@@ -107,8 +107,21 @@ def test_a_function_keeps_its_probes():
     assert findings(small_key(), scaled=lambda by: by * 20)["scaled"].status == "wrong"
 
 
-def test_a_withdrawn_question_needs_no_answer():
-    assert "withdrawn" in findings(small_key(void=True))["total"].message
+@pytest.mark.parametrize("name", [name for name in ASSIGNMENTS if name != "exam"])
+def test_each_named_mistake_in_a_number_or_array_gets_its_hint(name):
+    key, told = key_for(name), 0
+    sheet, own = unpacked(worksheet_file(key, NO_CELLS))
+    earlier = {item.name: Finding("right") for item in sheet.items}
+    for item in sheet.items:
+        question = key.assignment.questions[item.name]
+        for mistake, value in key.mistaken(question) if item.scope == "value" else []:
+            if isinstance(value, float | np.ndarray):
+                reading = take_reading(value, item.recipe)
+                found = judge(item, own["values"][item.name], reading, Origin(), earlier)
+                assert found.status in ("slip", "malformed"), (item.name, mistake.name)
+                assert found.slip, (item.name, mistake.name)
+                told += mistake.hint in found.message
+    assert told
 
 
 @pytest.mark.parametrize("name", ASSIGNMENTS)
@@ -124,7 +137,7 @@ def test_a_shipped_handout_holds_values_only_where_it_may(name):
                 parts = values.right.values() if isinstance(values.right, dict) else [values.right]
                 assert not any(map(np.any, parts))
                 assert not (
-                    values.also_right or values.rounded or values.mistaken or values.misshapen
+                    values.also_right or values.columns or values.mistaken or values.misshapen
                 )
     for right in key.right.values():
         if isinstance(right, float) and len(repr(float(right))) > 8:

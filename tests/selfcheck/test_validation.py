@@ -14,13 +14,11 @@ from tests.selfcheck.handouts import answered, model_notebook, write_handout
 def validate(tmp_path):
     from nbgrader.validator import Validator
 
-    model = model_notebook("least_squares")
-    released = validatable(
-        student_version(model, NbgraderConfig.load(tmp_path), code_stub=CODE_STUB)
-    )
-    write_handout(tmp_path, "least_squares", released)
-
-    def validate(answers, change=lambda cells: None):
+    def validate(answers, change=lambda cells: None, name="least_squares"):
+        model = model_notebook(name)
+        config = NbgraderConfig.load(tmp_path)
+        released = validatable(student_version(model, config, code_stub=CODE_STUB))
+        write_handout(tmp_path, name, released)
         notebook = nbformat.from_dict(released)
         for cell, worked in zip(notebook.cells, answered(model, answers)["cells"], strict=True):
             cell.source = worked["source"]
@@ -44,3 +42,8 @@ def test_a_slip_fails_with_the_hint(validate):
     assert failed["source"] == "check()"
     assert "s_e: Not right" in failed["raw_error"]
     assert "x_bar" not in failed["raw_error"]
+
+
+def test_a_wrong_exam_is_told_that_only_its_form_was_checked(validate):
+    (failed,) = validate({"Sxx": "Sxx = x.sum()"}, name="exam")["failed"]
+    assert "only the form is checked" in " ".join(failed["raw_error"].split())

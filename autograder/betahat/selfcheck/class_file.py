@@ -65,7 +65,7 @@ def _owners(students: list[str], aliases: Mapping[str, Sequence[str]]) -> dict[s
 
     An id outranks an alias, and an alias outranks the part of an address before its `@`. A name
     that two share at one rank opens nothing. Anyone can count through numbers, so a number opens
-    the files only of a student who has no other name.
+    nothing either.
     """
     ids: dict[str, str] = {}
     whole: dict[str, set[str]] = defaultdict(set)
@@ -80,6 +80,8 @@ def _owners(students: list[str], aliases: Mapping[str, Sequence[str]]) -> dict[s
             whole[name].add(student)
             before_at[name.partition("@")[0]].add(student)
     claims = before_at | whole | {name: {student} for name, student in ids.items()}
-    owners = {name: min(those) for name, those in claims.items() if name and len(those) == 1}
-    named = {student for name, student in owners.items() if not name.isdigit()}
-    return {name: s for name, s in owners.items() if not (name.isdigit() and s in named)}
+    return {
+        name: min(owners)
+        for name, owners in claims.items()
+        if name and not name.isdigit() and len(owners) == 1
+    }

@@ -10,10 +10,17 @@ from betahat.questions.assignment import Assignment
 from betahat.questions.key import Key
 from betahat.questions.question import Formula, Question
 from betahat.selfcheck.student.findings import UNROUNDED
-from betahat.selfcheck.student.packing import can_pack
-from betahat.selfcheck.student.sheet import Item, Scope, Sheet, Slip, Values, fingerprint
+from betahat.selfcheck.student.sheet import (
+    Item,
+    Original,
+    Scope,
+    Sheet,
+    Slip,
+    Values,
+    can_pack,
+    fingerprint,
+)
 
-WRONG = "This is not the right answer for your data. Go through the steps in the question again."
 _DATA = frozenset({"data", "x", "y"})
 
 
@@ -40,20 +47,23 @@ def sheet_for(key: Key, notebook: Mapping[str, Any]) -> Sheet:
                 kind=question.kind if can_pack(question.kind) else None,
                 recipe=dict(question.kind.recipe()),
                 tolerance=question.tolerance,
-                must_move=question.must_move and question.name in moving,
+                may_be_typed=not question.must_move,
+                depends_on_data=question.name in moving,
                 by_hand=question.by_hand,
                 rests_on=earlier if in_full else [],
                 slips=slips if in_full else [],
-                wrong_hint=WRONG,
                 follows_through=question.follow_through == 1,
             )
         )
-    provided = [
-        fingerprint("".join(cell["source"]))
+    cells = [
+        Original(
+            cell.get("id", ""),
+            cell["metadata"].get("nbgrader", {}).get("grade_id", ""),
+            fingerprint("".join(cell["source"])),
+        )
         for cell in notebook["cells"]
-        if cell["cell_type"] == "code" and not cell["metadata"].get("nbgrader", {}).get("solution")
     ]
-    return Sheet(items, provided, assignment.exam)
+    return Sheet(items, cells, assignment.exam)
 
 
 def held_values(key: Key, sheet: Sheet) -> dict[str, Values]:
@@ -92,7 +102,10 @@ def _values(key: Key, question: Question, secret: set[str]) -> Values:
     routes = [formula for formula in question.formulas if secret.isdisjoint(formula.parameters)]
     ends = (key.expected(question, route) for route in routes[1:])
     also_right = _unlike(question, [right], ends, slack=UNROUNDED)
-    return Values(right, also_right, [], mistaken, misshapen)
+    columns = [key.inputs["x"], key.inputs["y"]]
+    parts = right.values() if isinstance(right, dict) else [right]
+    has_rows = any(np.shape(part) == columns[0].shape for part in parts)
+    return Values(right, also_right, mistaken, misshapen, columns if has_rows else [])
 
 
 def _unlike(question: Question, known: list[Any], values: Iterable[Any], slack: float) -> list[Any]:

@@ -8,13 +8,13 @@ from betahat.questions.dataset import Dataset
 from betahat.questions.key import Key
 from betahat.selfcheck.bundle import header
 from betahat.selfcheck.contents import held_values, sheet_for
-from betahat.selfcheck.student.packing import pack
+from betahat.selfcheck.student.sheet import pack
 
 # What stands above this line is the same for a whole class.
 OWN_PART = b"# Your own part.\n"
 
 _ENDING = """\
-_worksheet = _import("checker").Worksheet(_SHEET, _OWN)
+_worksheet = _import("worksheet").Worksheet(_SHEET, _OWN)
 check, given, show_story = _worksheet.check, _worksheet.given, _worksheet.show_story
 """
 _WHILE_GRADING = """\
@@ -38,6 +38,7 @@ def worksheet_file(key: Key, notebook: Mapping[str, Any]) -> bytes:
     own = {
         "text": key.dataset.text,
         "given": json.dumps(dict(key.dataset.given)),
+        "rows": len(key.dataset.data),
         "values": held_values(key, sheet),
     }
     common = f'{header()}_SHEET = "{pack(sheet)}"\n\n'

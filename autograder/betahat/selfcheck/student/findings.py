@@ -1,14 +1,17 @@
-"""The self-check's verdicts. It has no formulas, so where the grader could accept an answer as
-worked from the student's own earlier ones, it says so instead of "wrong"."""
+"""What the self-check makes of one value.
+
+It has no formulas and runs nothing again. Where the marker may accept a value as worked from the
+student's own earlier or rounded ones, it says so, and does not call it wrong.
+"""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Literal
-
-import numpy as np
+from typing import Any, Literal, get_args
 
 from betahat.answers.capture import Reading
-from betahat.answers.kinds import Kind, Malformed, Vector, describe_reading, read_calls
+from betahat.answers.kinds import Kind, Malformed, describe_reading, read_calls
+from betahat.answers.matching import WRONG, Match, match
+from betahat.selfcheck.student.dataflow import Origin
 from betahat.selfcheck.student.sheet import Item, Slip, Values
 
 # From best to worst: of several attempts at a question, the best counts.
@@ -22,19 +25,15 @@ Status = Literal[
     "slip",
     "wrong",
     "malformed",
+    "failed",
     "unanswered",
 ]
-
-# As multiples of the tolerance.
-UNROUNDED = 1e-6
-EXACTLY = 1e-3
-NEARLY = 2.0
+FINE = ("right", "unchecked")
+UNROUNDED = 1e-6  # as a fraction of the tolerance
 
 _NOT_CHECKED = {
     "choice": "This is one of the options. Whether it is the right one is left to the marker.",
     "format": "Its value is left to the marker.",
-    "written": "Your instructor reads and marks this answer.",
-    "withdrawn": "This question was withdrawn and does not count.",
 }
 
 
@@ -43,18 +42,45 @@ class Finding:
     status: Status
     message: str = ""
     slip: str | None = None
-    rounded: bool = False  # right, but what is worked from it may drift
-    typed: bool = False
-    dead_end: bool = False  # NaN, zero or unreadable: the grader follows nothing through from it
+    rounded: bool = False  # what is worked from it may drift
+    origin: Origin = Origin(computed=True)  # noqa: RUF009 (frozen)
+
+    def adding(self, sentence: str) -> "Finding":
+        return replace(self, message=f"{self.message} {sentence}".strip())
+
+
+Earlier = Mapping[str, Finding]
 
 
 def judge(
-    item: Item, values: Values | None, reading: Reading, earlier: Mapping[str, Finding]
+    item: Item, values: Values | None, reading: Reading, origin: Origin, earlier: Earlier
 ) -> Finding:
-    if item.scope in ("written", "withdrawn"):
-        return Finding("unchecked", _NOT_CHECKED[item.scope])
+    return replace(_judge(item, values, reading, origin, earlier), origin=origin)
+
+
+def listed(names: Iterable[str]) -> str:
+    *most, last = (f"`{name}`" for name in names)
+    return f"{', '.join(most)} and {last}" if most else last
+
+
+def at_fault(names: Iterable[str], earlier: Earlier) -> list[str]:
+    """Those of these answers whose value is not right, in the notebook's order."""
+    return _among(names, earlier, *set(get_args(Status)) - {*FINE, "unsure"})
+
+
+def look_earlier(names: list[str], item: Item) -> Finding:
+    advice = f"This builds on {listed(names)}. Fix that first, then run this answer again."
+    once = "If your method here is right, the earlier slip is not counted twice."
+    return Finding("follows", advice).adding(once if item.follows_through else "")
+
+
+def _judge(
+    item: Item, values: Values | None, reading: Reading, origin: Origin, earlier: Earlier
+) -> Finding:
     if reading is None:
         return Finding("unanswered", "Nothing is drawn yet." if item.is_plot else "No value yet.")
+    if item.is_plot and item.scope != "value" and not _is_labelled(reading):
+        return Finding("malformed", "Label both axes, so that a reader can tell what is drawn.")
     try:
         if item.kind is None or values is None:
             _require_recipe(item, reading)
@@ -62,13 +88,15 @@ def judge(
             return Finding("unchecked", f"Your answer is {came}. Only the marker can test it.")
         value = item.kind.read(reading, values.right)
     except Malformed as problem:
-        finding = _malformed(item, values, problem, earlier)
-        return replace(finding, dead_end=_is_dead_end(item, values, problem.value))
+        return _malformed(item, values, problem, origin, earlier)
     if item.scope != "value":
         return Finding("unchecked", _NOT_CHECKED[item.scope])
-    finding = _compare(item, item.kind, values, value, earlier)
-    dead_end = finding.status != "right" and _is_dead_end(item, values, value)
-    return replace(finding, dead_end=dead_end)
+    return _compare(item, item.kind, values, value, origin, earlier)
+
+
+def _is_labelled(plot: dict[str, Any]) -> bool:
+    panels = [panel for batch in plot["batches"] for panel in batch]
+    return all(any(panel[axis].strip() for panel in panels) for axis in ("xlabel", "ylabel"))
 
 
 def _in_words(reading: dict[str, Any]) -> str:
@@ -77,111 +105,95 @@ def _in_words(reading: dict[str, Any]) -> str:
     return describe_reading(reading)
 
 
-def _is_dead_end(item: Item, values: Values | None, value: Any) -> bool:
-    if value is None or values is None or item.kind is None:
-        return True
-    return item.kind.degenerate(value, values.right)
-
-
-def listed(names: Iterable[str]) -> str:
-    *most, last = (f"`{name}`" for name in names)
-    return f"{', '.join(most)} and {last}" if most else last
-
-
 def _malformed(
-    item: Item, values: Values | None, problem: Malformed, earlier: Mapping[str, Finding]
+    item: Item, values: Values | None, problem: Malformed, origin: Origin, earlier: Earlier
 ) -> Finding:
+    if wrong := at_fault(origin.answers, earlier):
+        return Finding("follows", str(problem)).adding(look_earlier(wrong, item).message)
     if values is not None and problem.value is not None:
-        if wrong := _at_fault(item, earlier):
-            return Finding("follows", f"{problem} {_look_first_at(wrong, item, earlier)}")
         for index, shape in values.misshapen:
             if shape == problem.value.shape:
                 slip = item.slips[index]
                 return Finding("malformed", f"{problem} {slip.hint}", slip.name)
-    return Finding("malformed", str(problem))
+    return Finding("malformed", str(problem)).adding(_clue(origin))
 
 
 def _compare(
-    item: Item, kind: Kind, values: Values, value: Any, earlier: Mapping[str, Finding]
+    item: Item, kind: Kind, values: Values, value: Any, origin: Origin, earlier: Earlier
 ) -> Finding:
-    def fits(expected: Any, slack: float = 1.0) -> bool:
-        return kind.matches(value, expected, item.tolerance, slack)
-
-    def slip_within(slack: float) -> Slip | None:
-        return next((item.slips[i] for i, made in values.mistaken if fits(made, slack)), None)
-
-    rights = [values.right, *values.also_right]
-    if any(map(fits, rights)):
-        return Finding("right", rounded=not fits(values.right, UNROUNDED))
-    if wrong := _at_fault(item, earlier):
-        return Finding("follows", _look_first_at(wrong, item, earlier))
-    if own := _among(item, earlier, "unchecked"):
+    found, slip = _match(item, kind, values, value)
+    if found.outcome == "right":
+        exact = kind.matches(found.value, values.right, item.tolerance, UNROUNDED)
+        return Finding("right", rounded=not exact)
+    if wrong := at_fault(origin.answers, earlier):
+        return look_earlier(wrong, item)
+    if own := _among([*item.rests_on, *origin.answers], earlier, "unchecked"):
         message = f"The form is fine. The marker will work it out from your own {listed(own)}."
         return Finding("unchecked", message)
-
-    exact_slip = slip_within(EXACTLY)
-    slip = exact_slip or slip_within(1.0)
-    if slip and (firsts := _made_before(slip, earlier)):
-        once = f"If you made the same slip in {listed(firsts)}, it costs marks only once."
-        return Finding("follows", f"{slip.hint} {once}", slip.name)
-    flaw = next(filter(None, (kind.flaw(value, right, item.tolerance) for right in rights)), None)
-    if flaw and not slip:
-        return Finding("slip", flaw.hint, flaw.name)
-    rounded = [name for name in item.rests_on if earlier[name].rounded]
-    rounded = rounded or _among(item, earlier, "unsure")
-    if rounded and not exact_slip:
-        message = (
-            f"This is not the value for your data, but it may be worked from your rounded "
-            f"{listed(rounded)}, which the marker accepts. Take out the rounding and check again."
-        )
-        return Finding("unsure", f"{message} If it stays: {slip.hint}" if slip else message)
-    if slip:
-        return Finding("slip", slip.hint, slip.name)
-    if (
-        isinstance(kind, Vector)
-        and np.ndim(value) == 1
-        and kind.matches(np.sort(value), np.sort(values.right), item.tolerance)
-    ):
-        message = "These are the right values in another order. Keep the order of the data."
-        return Finding("unsure", message)
-    if item.rests_on and any(fits(near, NEARLY) for near in (*rights, *values.rounded)):
-        message = (
-            "This looks like the effect of rounding on the way, which the marker may accept. "
-            "Work from unrounded values and check again."
-        )
-        return Finding("unsure", message)
-    return Finding("wrong", item.wrong_hint)
+    if not found.exact and (doubt := _rounding(origin, earlier)):
+        return doubt.adding(f"If it stays: {slip.hint}" if slip else "")
+    return _named(slip, earlier) if slip else _wrong(item, origin, earlier)
 
 
-def _among(item: Item, earlier: Mapping[str, Finding], *statuses: Status) -> list[str]:
-    return [name for name in item.rests_on if earlier[name].status in statuses]
+def _match(item: Item, kind: Kind, values: Values, value: Any) -> tuple[Match, Slip | None]:
+    """The marker's match, and the mistake or flaw that it names."""
+    rights, mistaken = [values.right, *values.also_right], [made for _, made in values.mistaken]
+    found = match(kind, item.tolerance, value, rights, mistaken, values.columns)
+    if found.outcome == "mistake":
+        return found, item.slips[values.mistaken[found.index][0]]
+    return found, Slip(found.flaw.name, found.flaw.hint, []) if found.flaw else None
 
 
-def _at_fault(item: Item, earlier: Mapping[str, Finding]) -> list[str]:
-    sources = _among(item, earlier, "stale", "slip", "wrong", "malformed")
-    return sources or _among(item, earlier, "follows")
-
-
-def _made_before(slip: Slip, earlier: Mapping[str, Finding]) -> list[str]:
-    """The questions in which the grader may find the same slip."""
-    return [
+def _named(slip: Slip, earlier: Earlier) -> Finding:
+    firsts = [
         question
         for question, name in slip.repeats
         if earlier[question].slip == name
         or earlier[question].status in ("follows", "unsure", "unchecked", "stale")
     ]
+    if not firsts:
+        return Finding("slip", slip.hint, slip.name)
+    once = f"If you made the same slip in {listed(firsts)}, it costs marks only once."
+    return Finding("follows", f"{slip.hint} {once}", slip.name)
 
 
-def _look_first_at(names: list[str], item: Item, earlier: Mapping[str, Finding]) -> str:
-    advice = f"This may build on {listed(names)}. Fix that first, then run this answer again."
-    if dead_ends := [name for name in item.rests_on if earlier[name].dead_end]:
-        return (
-            f"{advice} The marker may be unable to follow your method from {listed(dead_ends)}, "
-            "so these marks are at risk too."
-        )
-    if not item.follows_through:
-        return advice
-    return f"{advice} If your method here is right, the earlier slip is not counted twice."
+def _rounding(origin: Origin, earlier: Earlier) -> Finding | None:
+    if unsure := _among(origin.answers, earlier, "unsure"):
+        return Finding("unsure", f"This builds on {listed(unsure)}. Settle that first.")
+    rounded = [name for name in earlier if name in origin.answers and earlier[name].rounded]
+    if not (rounded or origin.rounded):
+        return None
+    cause = f"your rounded {listed(rounded)}" if rounded else "a rounded number"
+    return Finding(
+        "unsure",
+        f"This is not the value for your data, but it is worked from {cause}. The marker accepts "
+        "rounding to three figures or more. Take the rounding out and check again.",
+    )
+
+
+def _wrong(item: Item, origin: Origin, earlier: Earlier) -> Finding:
+    finding = Finding("wrong", WRONG).adding(_clue(origin))
+    for name in _among(earlier, earlier, "slip", "wrong", "malformed"):
+        theirs = earlier[name].origin
+        if shared := origin.suspects & theirs.suspects:
+            message = f"This uses {listed(sorted(shared))}, as `{name}` does. Fix `{name}` first."
+            return Finding("follows", f"{message} A slip that they share costs marks only once.")
+    if slips := _among(item.rests_on, earlier, "slip", "wrong"):
+        return finding.adding(f"If it repeats a slip from {listed(slips)}, that costs marks once.")
+    return finding
+
+
+def _clue(origin: Origin) -> str:
+    if origin.changed_data:
+        return f"It is worked from {listed(sorted(origin.changed_data))}, which your code changes."
+    if origin.examples:
+        return f"It uses {listed(sorted(origin.examples))} from a worked example."
+    return ""
+
+
+def _among(names: Iterable[str], earlier: Earlier, *statuses: Status) -> list[str]:
+    wanted = set(names)
+    return [name for name in earlier if name in wanted and earlier[name].status in statuses]
 
 
 def _require_recipe(item: Item, reading: dict[str, Any]) -> None:

@@ -70,7 +70,7 @@ def _log_in(salt: bytes, entries: dict[str, str]) -> tuple[str, Any]:
     raise LoginError(
         f'This assignment has no data for "{name}".\n'
         f"Run this cell again, and check the spelling or give {other}.\n"
-        "A student number works only if the course knows you by nothing else.\n"
+        "A student number does not open it.\n"
         "If you joined the course late, ask your instructor for a new copy."
     )
 

@@ -7,7 +7,7 @@ import textwrap
 from collections import Counter
 from dataclasses import dataclass
 
-from betahat.selfcheck.student.findings import Finding, Status
+from betahat.selfcheck.student.findings import FINE, Finding, Status
 from betahat.selfcheck.student.sheet import Item
 
 Look = tuple[str, str, str]  # a sign, a word and a colour
@@ -19,6 +19,7 @@ _LOOKS: dict[Status, Look] = {
     "slip": ("✗", "Not right", _VERMILION),
     "wrong": ("✗", "Not right", _VERMILION),
     "malformed": ("✗", "Wrong form", _VERMILION),
+    "failed": ("✗", "Error", _VERMILION),
     "typed": ("!", "Typed in", _VERMILION),
     "follows": ("↑", "Look earlier", _ORANGE),
     "stale": ("↻", "Run again", _ORANGE),
@@ -27,7 +28,10 @@ _LOOKS: dict[Status, Look] = {
     "unchecked": ("–", "Not checked", _GREY),
 }
 _FORM_IS_FINE = ("–", "Form is fine", _BLUE)
-_FINE = ("right", "unchecked")
+_ONLY_THE_FORM = (
+    "Your answers have the right form, and there is nothing to fix. In an exam only the form is "
+    "checked, so Validate cannot say that they pass."
+)
 _CELL = "padding:.25em .6em;text-align:left;vertical-align:top;border:0;"
 _WIDTH = 80  # nbgrader's Validate cuts longer lines
 
@@ -36,19 +40,26 @@ _WIDTH = 80  # nbgrader's Validate cuts longer lines
 class Report:
     rows: list[tuple[Item, Finding]]
     exam: bool
+    saved: bool  # whether the notebook's file could be read
 
     @property
     def needs_work(self) -> bool:
-        return any(finding.status not in _FINE for _, finding in self.rows)
+        return any(finding.status not in FINE for _, finding in self.rows)
 
     def text(self, *, problems_only: bool = False) -> str:
         lines = [textwrap.fill(self._heading(), _WIDTH)]
         for item, finding in self.rows:
-            if not (problems_only and finding.status in _FINE):
+            if not (problems_only and finding.status in FINE):
                 sign, word, _ = self._look(item, finding)
                 line = f"{sign} {item.name}: {word}. {finding.message}"
                 lines.append(textwrap.fill(line, _WIDTH, subsequent_indent="    "))
         return "\n".join([*lines, textwrap.fill(self._limits(), _WIDTH)]).strip()
+
+    def for_validate(self) -> str:
+        """What nbgrader's Validate is to show. If there is nothing, it says that all is well."""
+        if self.needs_work:
+            return self.text(problems_only=True)
+        return textwrap.fill(_ONLY_THE_FORM, _WIDTH) if self.exam else ""
 
     def html(self) -> str:
         rows = "".join(_row(*row, self._look(*row)) for row in self.rows)
@@ -81,11 +92,12 @@ class Report:
     def _limits(self) -> str:
         answered = [item for item, finding in self.rows if finding.status != "unanswered"]
         limits = ["whether any answer is right, because this is an exam"] if self.exam else []
-        if any(item.must_move for item in answered):
+        if any(item.depends_on_data and not item.may_be_typed for item in answered):
             limits.append("whether your code also works on other data")
         if any(item.by_hand for item in answered):
             limits.append("whether by-hand answers avoid library fits")
-        return f"Left to the marker: {'; '.join(limits)}." if limits else ""
+        seen = f"Each cell is checked as you last ran {'or saved ' if self.saved else ''}it."
+        return seen + (f" Left to the marker: {'; '.join(limits)}." if limits else "")
 
 
 def _row(item: Item, finding: Finding, look: Look) -> str:
