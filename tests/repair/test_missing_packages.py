@@ -65,3 +65,8 @@ def test_what_may_be_importable_is_left_alone(lines, files):
 def test_a_line_that_may_not_reach_the_package_still_runs():
     code = "import absent\nn = len(x)\nx_bar = sum(x) / n if n else absent.nan"
     assert run(repaired(worked(OURS, x_bar=code))).values == RIGHT
+
+
+def test_a_very_long_line_beside_the_import_does_not_stop_the_grading():
+    code = "import absent; s_e = " + " + ".join(["1.5"] * 900)
+    assert run(repaired(worked(OURS, s_e=code))).values["x_bar"] == RIGHT["x_bar"]

@@ -65,7 +65,10 @@ class MissingPackages:
                     kept.append(node)
             elif not self._reads_undefined(node):
                 kept.append(node)
-        return None if kept == statement.nodes else "; ".join(map(ast.unparse, kept))
+        try:
+            return None if kept == statement.nodes else "; ".join(map(ast.unparse, kept))
+        except RecursionError:  # a sum of hundreds of terms parses, but cannot be written back
+            return None
 
     def _is_missing(self, module: str) -> bool:
         """Whether it cannot be imported, in which case the student is told."""
