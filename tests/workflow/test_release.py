@@ -15,7 +15,7 @@ from betahat.files.reading import read_folder
 from betahat.files.writing import digest, zipped
 from betahat.lms.people import CANVAS, LOGIN, NUMBER, Person
 from betahat.selfcheck import class_file
-from betahat.workflow.release import handout_files, redraw, release
+from betahat.workflow.release import redraw, release
 from tests.classroom import STUDENTS, A, cell_of
 from tests.shipped_release import RELEASE, released_files
 
@@ -161,7 +161,7 @@ def test_a_release_leaves_no_stale_file(room, quick):
 def test_a_zip_of_the_model_notebook_is_handed_out_nowhere(room):
     backup = zipped({"lab.ipynb": (room.root / SOURCE).read_bytes()})
     (room.root / "source" / A / "backup.zip").write_bytes(backup)
-    for hand_out in (release, lambda lesson: handout_files(lesson, "s1")):
+    for hand_out in (release, lambda lesson: redraw(lesson, "s1")):
         with pytest.raises(AuthorError, match=r"backup\.zip looks like a solution"):
             hand_out(Lesson(room.course, A))
     assert list(room.root.rglob("backup.zip")) == [room.root / "source" / A / "backup.zip"]

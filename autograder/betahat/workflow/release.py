@@ -90,7 +90,6 @@ def publish(lesson: Lesson) -> None:
 
 def common_files(lesson: Lesson) -> dict[str, bytes]:
     """What is the same for every student."""
-    _require_no_solution(lesson)  # a Hub hands these out long after the release
     return {**lesson.shared_files, f"{lesson.name}.ipynb": lesson.student_notebook_file}
 
 

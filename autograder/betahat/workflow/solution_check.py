@@ -8,7 +8,6 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from functools import lru_cache
 from io import BytesIO
 from typing import Any
 
@@ -26,7 +25,6 @@ _MAX_LAYERS = 6  # a .tar.gz is two
 _MOST = SUBMISSION_MB * MB  # of any one file; a notebook or a module is far smaller
 
 
-@lru_cache(maxsize=64)  # it is asked again for every student
 def why_not_for_students(content: bytes) -> str:
     """A phrase to follow the file's name; empty if the file may be handed out."""
     try:
