@@ -38,10 +38,3 @@ def test_a_fault_is_named_with_its_file_and_question(room, edit, message):
     lesson = edited_starter(room, *edit)
     with pytest.raises(AuthorError, match=message):
         verify(lesson, 40)
-
-
-def test_a_solution_file_among_the_handouts_is_named(room):
-    lesson = edited_starter(room, MODULE, LAST, LAST)
-    (room.root / "source" / NAME / "copy.py").write_bytes((room.root / MODULE).read_bytes())
-    with pytest.raises(AuthorError, match=rf"source/{NAME}/copy.py looks like a solution"):
-        verify(lesson, 1)

@@ -64,7 +64,9 @@ def wrong_values(lesson, name):
 def test_the_key_has_every_quantity_that_the_data_allows_and_no_secret(shared):
     key = Key(asking(shared, "sd"), DATA)
     assert key.right == {"sd": np.sqrt(14)}
-    assert set(key.quantities) == {"data", "x", "y", "n", "df", "total", "variance", "sd"}
+    assert key.quantities.keys() >= {"data", "x", "y", "n", "df", "total", "variance", "sd"}
+    assert key.quantities.keys().isdisjoint({"above", "b"})
+    assert (key.quantities["Sxy"], key.quantities["var_y"]) == (35, 14)
     assert (key.quantities["df"], key.quantities["total"]) == (5, 70)
 
 

@@ -9,7 +9,7 @@ from betahat.questions.variants import draw_variant
 from solutions.least_squares import fit
 
 
-def with_mistakes(*offsets, draw=None):
+def with_mistakes(*offsets, draw=None, credit=0.5):
     """The right answer is the first x, and each mistake is that plus an offset."""
     assignment = Assignment("Offsets")
     assignment.data(draw or (lambda rng: table(rng.uniform(2, 8, 3))))
@@ -19,7 +19,7 @@ def with_mistakes(*offsets, draw=None):
         return x[0]
 
     for number, offset in enumerate(offsets):
-        first.mistake()(off_by(offset, f"off{number}"))
+        first.mistake(credit=number * credit)(off_by(offset, f"off{number}"))
     return assignment
 
 
@@ -70,6 +70,12 @@ def test_hidden_data_has_the_same_frame_and_every_answer_moves():
 def test_screening_wants_four_tolerances_between_answers(offsets, complaint):
     found = objection(Key(with_mistakes(*offsets), table([5.0, 1, 2])))
     assert found is None if complaint is None else complaint in found
+
+
+@pytest.mark.parametrize(("second", "issued"), [(1.001, True), (1.0001, False)])
+def test_mistakes_with_one_credit_need_only_differ_enough_to_be_named(second, issued):
+    found = objection(Key(with_mistakes(1, second, credit=0), table([5.0, 1, 2])))
+    assert (found is None) == issued
 
 
 def test_a_right_value_that_is_not_finite_is_screened_out():

@@ -64,12 +64,6 @@ def _require_no_solution(lesson: Lesson) -> None:
                 f"solution in it. In an answer cell, lines from ### BEGIN SOLUTION to ### END "
                 f"SOLUTION become {CODE_STUB}; check their spelling."
             )
-    for name, content in lesson.shared_files.items():
-        if b"BEGIN SOLUTION" in content or re.search(rb"(from|import) +betahat\b", content):
-            raise AuthorError(
-                f"source/{lesson.name}/{name} looks like a solution, and every file in that folder "
-                "goes to students. Move it elsewhere."
-            )
 
 
 def _require_full_marks(lesson: Lesson, run: Run, marks: Marks) -> None:

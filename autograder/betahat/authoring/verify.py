@@ -1,4 +1,4 @@
-"""`verify`: rehearses an assignment over many draws, before any student meets it."""
+"""`verify`: checks an assignment on many draws of its data, before any student meets it."""
 
 from collections import Counter
 from dataclasses import dataclass

@@ -23,6 +23,7 @@ class Assignment:
         leave_out: Sequence[str] = (),
         files: Sequence[str] = (),
         library_fits: Mapping[str, str] | None = None,
+        by_hand_allows: Sequence[str] | None = None,
         exam: bool = False,
     ) -> None:
         """
@@ -30,11 +31,13 @@ class Assignment:
         leave_out: the names of any of their mistakes that it does not want.
         files: names in the course's data/ folder that every student also gets.
         library_fits: what "by hand" rules out, as {"module:function": response argument}.
+        by_hand_allows: the only packages that may be handed the data by hand, if not all may.
         exam: the self-check looks at format only, and feedback waits for the instructor.
         """
         self.title = title
         self.files = tuple(files)
         self.library_fits = dict(library_fits or {})
+        self.by_hand_allows = None if by_hand_allows is None else tuple(by_hand_allows)
         self.exam = exam
         self.questions: dict[str, Question] = {}
         self.quantities = _copies(catalogue, set(leave_out))  # asked or not
@@ -91,12 +94,11 @@ class Assignment:
         by_hand: bool = False,
         allow_typed: bool = False,
         follow_through: float = 1.0,
-        stand_in: str | None = None,
     ) -> Callable[[Body], Question]:
         """Decorate the formula for a question. The function's name is the student's variable."""
 
         def add(body: Body) -> Question:
-            self._know(quantity(kind=kind, tolerance=tolerance, stand_in=stand_in)(body))
+            self._know(quantity(kind=kind, tolerance=tolerance)(body))
             return self.ask(
                 body.__name__,
                 points=points,
@@ -137,7 +139,6 @@ class Assignment:
             formulas=[],
             kind=asked.kind,
             tolerance=tolerance or asked.tolerance,
-            stand_in=asked.stand_in,
             slips=list(asked.slips),
             points=points,
             by_hand=by_hand,

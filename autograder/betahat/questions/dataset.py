@@ -19,8 +19,12 @@ class Dataset:
 
     def inputs(self) -> dict[str, Any]:
         """What a formula may name as a parameter, besides earlier questions."""
-        x, y = (self.data[column].to_numpy(dtype=float) for column in self.data.columns[:2])
+        x, y = self._x_and_y
         return {**self.truth, **self.given, "data": self.data, "x": x, "y": y, "n": len(x)}
+
+    @cached_property
+    def _x_and_y(self) -> list[Any]:
+        return [self.data[column].to_numpy(dtype=float) for column in self.data.columns[:2]]
 
     @cached_property
     def csv(self) -> bytes:

@@ -1,5 +1,6 @@
 """The right values for one data set."""
 
+import traceback
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
@@ -12,6 +13,7 @@ from betahat.questions.dataset import Dataset
 from betahat.questions.formula import Formula, Quantities
 from betahat.questions.quantity import Mistake
 from betahat.questions.question import Question
+from betahat.questions.summaries import summaries
 
 ALGEBRAICALLY_EQUAL = 1e-6  # as a fraction of the tolerance
 
@@ -51,7 +53,7 @@ class Key:
 
     @cached_property
     def quantities(self) -> dict[str, Any]:
-        """The data and every quantity that follows from it, asked or not, but no secret value."""
+        """The data, every quantity that follows from it, asked or not, and its usual summaries."""
         secret = self.dataset.truth.keys() - self.dataset.given.keys() - {"data", "x", "y", "n"}
         found = {name: self.inputs[name] for name in self.inputs if name not in secret}
         unasked = self.assignment.unasked
@@ -60,7 +62,8 @@ class Key:
             # A catalogue may hold quantities that need what this data set does not give.
             if name not in found and self.inputs.keys() >= set(formula.parameters):
                 found[name] = self.evaluate(formula, f"quantity {name}")
-        return found
+        plain = summaries(self.inputs["x"], self.inputs["y"])
+        return found | {name: value for name, value in plain.items() if name not in found}
 
     def result(self, question: Question) -> Any:
         """What the question's formula returns, such as the function itself."""
@@ -70,8 +73,9 @@ class Key:
         """A formula's result on the right values. Any failure here is the author's."""
         for name in formula.parameters:
             if name not in self.inputs and name not in self._unasked:
+                asker = next((f for f in formula.ingredients.values() if name in f.names), formula)
                 raise AuthorError(
-                    f"{formula.place}: {what} asks for {name!r}, which is neither an earlier "
+                    f"{asker.place}: {what} asks for {name!r}, which is neither an earlier "
                     "question, a quantity nor in the data set. It can have: "
                     f"{', '.join([*self.inputs, *self.assignment.unasked])}."
                 )
@@ -89,16 +93,19 @@ class Key:
         except Exception as error:
             raise _failure(formula, f"the result of {what}", error) from error
 
-    def mistaken(self, question: Question) -> list[tuple[Mistake, Any]]:
+    def mistaken(self, question: Question, *, screened: bool = False) -> list[tuple[Mistake, Any]]:
         """What each named mistake gives, made on otherwise right work.
 
         A slip from another quantity is left out where it makes no difference to this answer.
+        With `screened`, only the values that screening must keep apart are worked out.
         """
         kind, right, found = question.kind, self.right[question.name], []
         for mistake in question.mistakes:
+            if screened and not mistake.screened:
+                continue
             inherited = mistake.spoils not in (None, question.name)
             slack = ALGEBRAICALLY_EQUAL if mistake.screened else 1
-            for formula in mistake.formulas:
+            for formula in mistake.formulas[: 1 if screened and inherited else None]:
                 value = self.expected(question, formula)
                 if value is not None and not (
                     inherited and kind.resembles(value, right, question.tolerance, slack)
@@ -132,4 +139,8 @@ class Key:
 
 
 def _failure(formula: Formula, what: str, error: Exception) -> AuthorError:
-    return AuthorError(f"{formula.place}: {what} failed with {type(error).__name__}: {error}")
+    running = {frame.f_code for frame, _ in traceback.walk_tb(error.__traceback__)}
+    culprit = next(
+        (f for f in formula.ingredients.values() if f.function.__code__ in running), formula
+    )
+    return AuthorError(f"{culprit.place}: {what} failed with {type(error).__name__}: {error}")

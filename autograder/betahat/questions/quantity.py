@@ -1,8 +1,7 @@
 """A quantity that an assignment knows: the ways to get it right, and the known wrong ways."""
 
-import ast
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from betahat.answers.kinds import Kind, Number
 from betahat.answers.tolerance import Tolerance
@@ -19,6 +18,7 @@ class Mistake:
     same_slip_as: "Mistake | None" = None
     spoils: str | None = None  # for a slip, the quantity that it was stated on
     names: Mapping[str, str] = field(default_factory=dict)  # a slip's own name in a question
+    credits: Mapping[str, float] = field(default_factory=dict)  # and its own credit
     screened: bool = True  # data is drawn again until this can be told from the right answer
     copy_of: "Mistake | None" = field(default=None, repr=False)
     unasked: Mapping[str, Formula] = field(default_factory=dict, repr=False)
@@ -28,6 +28,11 @@ class Mistake:
         """Mistakes with one origin are one slip, whichever of them a student makes first."""
         earlier = self.same_slip_as or self.copy_of
         return earlier.origin if earlier else self
+
+    def copy_for(self, question: str) -> "Mistake":
+        """The same slip, under the name and credit that it has in this question."""
+        name, credit = self.names.get(question, self.name), self.credits.get(question, self.credit)
+        return replace(self, name=name, credit=credit, copy_of=self)
 
     def route(self, body: Body) -> Body:
         """Decorate another way of making the same mistake."""
@@ -41,16 +46,9 @@ class Quantity:
     formulas: list[Formula]  # the first gives the right value; a written question has none
     kind: Kind = field(default_factory=Number)
     tolerance: Tolerance = field(default_factory=Tolerance)
-    stand_in: str | None = None  # source for the right object, where that is more than numbers
     mistakes: list[Mistake] = field(default_factory=list)
     slips: list[Mistake] = field(default_factory=list)
     used_by: str | None = None  # the first question that took its slips
-
-    @property
-    def stand_in_names(self) -> tuple[str, ...]:
-        """The names that `stand_in` reads, some of which are quantities."""
-        nodes = ast.walk(ast.parse(self.stand_in or ""))
-        return tuple(dict.fromkeys(node.id for node in nodes if isinstance(node, ast.Name)))
 
     def route(self, body: Body) -> Body:
         """Decorate another right method. It differs from the first only after a slip."""
@@ -64,7 +62,7 @@ class Quantity:
 
         A parameter named after this quantity receives the right answer.
         """
-        return lambda body: self._keep(self._read(body, credit, same_slip_as))
+        return lambda body: self._keep(self._read(body, same_slip_as, credit))
 
     def slip(
         self,
@@ -72,31 +70,32 @@ class Quantity:
         credit: float = 0.0,
         same_slip_as: Mistake | None = None,
         names: Mapping[str, str] | None = None,
+        credits: Mapping[str, float] | None = None,
     ) -> Callable[[Body], Mistake]:
         """Decorate a mistake that also spoils the questions which use this quantity.
 
-        It costs marks in one of them only. `names` gives it another name in some, by question.
+        It costs marks only once. `names` and `credits` are by question, where they differ.
         """
 
         def add(body: Body) -> Mistake:
-            slip = self._read(body, credit, same_slip_as)
+            slip = self._read(body, same_slip_as, credit, *(credits or {}).values())
             if self.used_by:
                 raise AuthorError(
                     f"{slip.formulas[0].place}: put slip {slip.name} above question "
                     f"{self.used_by}, which uses {self.name}."
                 )
-            slip.spoils, slip.names = self.name, dict(names or {})
+            slip.spoils, slip.names, slip.credits = self.name, names or {}, credits or {}
             self.slips.append(slip)
             return self._keep(slip)
 
         return add
 
-    def _read(self, body: Body, credit: float, same_slip_as: Mistake | None) -> Mistake:
+    def _read(self, body: Body, same_slip_as: Mistake | None, *credits: float) -> Mistake:
         formula = Formula(body)
         problem = None
         if not body.__doc__:
             problem = "needs a docstring, which is the student's hint"
-        elif not 0 <= credit < 1:
+        elif not all(0 <= credit < 1 for credit in credits):
             problem = "needs a credit from 0 up to, but not including, 1"
         elif any(known.name == body.__name__ for known in self.mistakes):
             problem = "is defined twice"
@@ -104,7 +103,7 @@ class Quantity:
             where = f"{formula.place}: mistake {body.__name__} of question {self.name}"
             raise AuthorError(f"{where} {problem}.")
         hint = " ".join(str(body.__doc__).split())
-        return Mistake(body.__name__, hint, credit, [formula], same_slip_as)
+        return Mistake(body.__name__, hint, credits[0], [formula], same_slip_as)
 
     def _keep(self, mistake: Mistake) -> Mistake:
         self.mistakes.append(mistake)
@@ -115,13 +114,8 @@ def quantity(
     *,
     kind: Kind = Number(),  # noqa: B008 - frozen
     tolerance: Tolerance = Tolerance(),  # noqa: B008 - frozen
-    stand_in: str | None = None,
 ) -> Callable[[Body], Quantity]:
     """Decorate a formula in a module that assignments share. The options apply if it is asked."""
     return lambda body: Quantity(
-        name=body.__name__,
-        formulas=[Formula(body)],
-        kind=kind,
-        tolerance=tolerance,
-        stand_in=stand_in,
+        name=body.__name__, formulas=[Formula(body)], kind=kind, tolerance=tolerance
     )

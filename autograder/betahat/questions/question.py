@@ -63,8 +63,7 @@ class Question(Quantity):
 
     def add_mistake(self, stated: Mistake) -> Mistake:
         """Add this question's own copy of a mistake that other assignments may share."""
-        name = stated.names.get(self.name, stated.name)
-        return self._keep(replace(stated, name=name, copy_of=stated))
+        return self._keep(stated.copy_for(self.name))
 
     def _keep(self, mistake: Mistake) -> Mistake:
         mistake.unasked = self.unasked
@@ -72,23 +71,19 @@ class Question(Quantity):
         return super()._keep(mistake)
 
     def _inherited(self, slip: Mistake, spoiled: Quantity) -> Mistake:
-        name = slip.names.get(self.name, slip.name)
+        new = replace(slip.copy_for(self.name), formulas=[], same_slip_as=slip)
         for mistake in self.mistakes:
             if mistake.copy_of is slip:
                 return mistake
-            if mistake.name == name:
+            if mistake.name == new.name:
                 raise AuthorError(
-                    f"{slip.formulas[0].place}: slip {name} reaches question {self.name}, which "
-                    "has a mistake of that name already."
+                    f"{slip.formulas[0].place}: slip {new.name} reaches question {self.name}, "
+                    "which has a mistake of that name already."
                 )
         # It must show where it is first met. Further on it may fade, as n − 1 does in a margin.
         first = spoiled.used_by in (None, self.name) and not isinstance(spoiled, Question)
-        screened = first or self.name in slip.names
-        return self._keep(
-            replace(
-                slip, name=name, formulas=[], same_slip_as=slip, copy_of=slip, screened=screened
-            )
-        )
+        new.screened = first or self.name in slip.names
+        return self._keep(new)
 
     def terms(self) -> str:
         """The line that release adds to the prompt."""

@@ -7,6 +7,7 @@ from betahat.questions.key import ALGEBRAICALLY_EQUAL, Key
 from betahat.questions.question import Question
 
 MARGIN = 4.0  # tolerances between any two values that must be told apart
+HINT_MARGIN = 0.05  # between two mistakes that earn the same, where only the hint is at stake
 
 
 def objection(key: Key) -> str | None:
@@ -14,29 +15,37 @@ def objection(key: Key) -> str | None:
     for screen in key.assignment.screens:
         if not key.evaluate(screen, f"screen {screen.function.__name__}"):
             return f"{screen.place}: screen {screen.function.__name__} is not met"
+    mistaken = []
     for question in key.assignment.automatic:
         right = key.right[question.name]
-        where = f"{question.formulas[0].place}: in question {question.name},"
         if not question.kind.resembles(right, right, question.tolerance):
-            return f"{where} the right value is not finite"
-        mistaken = [pair for pair in key.mistaken(question) if pair[0].screened]
-        for mistake, value in mistaken:
+            return f"{_where(question)} the right value is not finite"
+        if question.kind.recipe().get("random"):
+            continue  # it is marked on the student's own draws, which no choice of data controls
+        values = key.mistaken(question, screened=True)
+        mistaken.append((question, values))
+        for mistake, value in values:
             if near(question, value, right):
-                return f"{where} mistake {mistake.name} is too close to the right answer"
-        for (first, one), (second, other) in itertools.combinations(mistaken, 2):
-            if (
-                first is not second
-                and near(question, one, other)
-                and not equal(question, one, other)
-            ):
-                return f"{where} mistakes {first.name} and {second.name} are too close together"
+                return f"{_where(question)} mistake {mistake.name} is too close to the right answer"
+    # The pairs come last, because they are many and seldom fail.
+    for question, values in mistaken:
+        for (first, one), (second, other) in itertools.combinations(values, 2):
+            margin = HINT_MARGIN if first.credit == second.credit else MARGIN
+            too_close = first is not second and near(question, one, other, margin)
+            if too_close and not equal(question, one, other):
+                pair = f"{first.name} and {second.name}"
+                return f"{_where(question)} mistakes {pair} are too close together"
     return None
 
 
-def near(question: Question, one: Any, other: Any) -> bool:
+def _where(question: Question) -> str:
+    return f"{question.formulas[0].place}: in question {question.name},"
+
+
+def near(question: Question, one: Any, other: Any, margin: float = MARGIN) -> bool:
     kind, tolerance = question.kind, question.tolerance
-    return kind.resembles(one, other, tolerance, MARGIN) or kind.resembles(
-        other, one, tolerance, MARGIN
+    return kind.resembles(one, other, tolerance, margin) or kind.resembles(
+        other, one, tolerance, margin
     )
 
 
