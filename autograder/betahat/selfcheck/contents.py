@@ -1,5 +1,6 @@
 """Decides what a student's self-check may know."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -19,15 +20,31 @@ from betahat.selfcheck.student.sheet import (
     Values,
     can_pack,
     fingerprint,
+    pack,
 )
 
 _DATA = frozenset({"data", "x", "y"})
 
 
-def sheet_for(key: Key, notebook: Mapping[str, Any]) -> Sheet:
-    assignment = key.assignment
-    secret = _secrets(key)
-    moving = _derived(assignment, _DATA | _truths(key))
+def sheet_for(key: Key, notebook: Mapping[str, Any]) -> tuple[Sheet, str]:
+    """What is the same for a whole class, as it is and packed."""
+    cells = tuple(
+        (
+            c.get("id", ""),
+            c["metadata"].get("nbgrader", {}).get("grade_id", ""),
+            "".join(c["source"]),
+        )
+        for c in notebook["cells"]
+    )
+    return _sheet(key.assignment, _truths(key), cells)
+
+
+@functools.lru_cache(maxsize=4)
+def _sheet(
+    assignment: Assignment, truths: frozenset[str], cells: tuple[tuple[str, str, str], ...]
+) -> tuple[Sheet, str]:
+    secret = _secrets(assignment, truths)
+    moving = _derived(assignment, _DATA | truths)
     rests_on: dict[str, set[str]] = {}
     families: dict[int, list[tuple[str, str]]] = defaultdict(list)
     items = []
@@ -55,19 +72,13 @@ def sheet_for(key: Key, notebook: Mapping[str, Any]) -> Sheet:
                 follows_through=question.follow_through == 1,
             )
         )
-    cells = [
-        Original(
-            cell.get("id", ""),
-            cell["metadata"].get("nbgrader", {}).get("grade_id", ""),
-            fingerprint("".join(cell["source"])),
-        )
-        for cell in notebook["cells"]
-    ]
-    return Sheet(items, cells, assignment.exam)
+    originals = [Original(id, name, fingerprint(source)) for id, name, source in cells]
+    sheet = Sheet(items, originals, assignment.exam)
+    return sheet, pack(sheet)
 
 
 def held_values(key: Key, sheet: Sheet) -> dict[str, Values]:
-    secret = _secrets(key)
+    secret = _secrets(key.assignment, _truths(key))
     held = {}
     for item in sheet.items:
         if item.scope == "value":
@@ -127,14 +138,14 @@ def _slips(question: Question, families: dict[int, list[tuple[str, str]]]) -> li
     return slips
 
 
-def _truths(key: Key) -> set[str]:
-    return set(key.dataset.truth) - set(key.dataset.given) - _DATA - {"n"}
+def _truths(key: Key) -> frozenset[str]:
+    return frozenset(key.dataset.truth) - set(key.dataset.given) - _DATA - {"n"}
 
 
-def _secrets(key: Key) -> set[str]:
+def _secrets(assignment: Assignment, truths: frozenset[str]) -> set[str]:
     """The simulator's parameters, the choices, and every right value worked from them."""
-    choices = {q.name for q in key.assignment.automatic if not q.kind.computed}
-    return _derived(key.assignment, _truths(key) | choices)
+    choices = {q.name for q in assignment.automatic if not q.kind.computed}
+    return _derived(assignment, truths | choices)
 
 
 def _derived(assignment: Assignment, sources: Iterable[str]) -> set[str]:

@@ -34,14 +34,14 @@ def show_story():
 
 def worksheet_file(key: Key, notebook: Mapping[str, Any]) -> bytes:
     """One student's worksheet.py. `notebook` is the released notebook."""
-    sheet = sheet_for(key, notebook)
+    sheet, packed = sheet_for(key, notebook)
     own = {
         "text": key.dataset.text,
         "given": json.dumps(dict(key.dataset.given)),
         "rows": len(key.dataset.data),
         "values": held_values(key, sheet),
     }
-    common = f'{header()}_SHEET = "{pack(sheet)}"\n\n'
+    common = f'{header()}_SHEET = "{packed}"\n\n'
     ending = f'_OWN = "{pack(own)}"\n\n{_ENDING}'
     return common.encode() + OWN_PART + ending.encode()
 

@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 from betahat.answers.capture import Reading
 from betahat.selfcheck.student.dataflow import Dataflow, Origin
-from betahat.selfcheck.student.findings import FINE, Finding, Status, at_fault, judge, look_earlier
+from betahat.selfcheck.student.findings import FINE, Finding, Status, judge, look_earlier
 from betahat.selfcheck.student.history import CellHistory, names_in
 from betahat.selfcheck.student.notebook import CurrentNotebook, NotebookCell
 from betahat.selfcheck.student.sheet import Item, Sheet
@@ -83,22 +83,18 @@ class Answers:
             origin = self._flow[cells[0]].origins.get(runs[0].variables[item.name], Origin())
         origin |= Origin(rounded=self._typed.may_be_rounded(origin.literals) and not item.is_plot)
         finding = judge(item, self._values.get(item.name), reading, origin, self._earlier)
-        troubles = [self._trouble(item, cell, finding.status in FINE) for cell in cells]
+        troubles = [self._trouble(cell, finding.status in FINE) for cell in cells]
         return next(filter(None, troubles), finding)
 
-    def _trouble(self, item: Item, cell: NotebookCell, looks_fine: bool) -> Finding | None:
+    def _trouble(self, cell: NotebookCell, looks_fine: bool) -> Finding | None:
         """What there is to say before anything about the value that a cell gave."""
         flow = self._flow[cell]
         if stale := flow.stale:
-            if stale.variable and (wrong := at_fault([stale.variable], self._earlier)):
-                return look_earlier(wrong, item)
-            return Finding("stale", stale.message)
+            return look_earlier([stale.variable], self._earlier) or Finding("stale", stale.message)
         if cell.run and cell.run.error and not looks_fine:
             stopped = f"Its cell stopped with `{cell.run.error.replace('`', '')}`."
             used = flow.whole.answers | names_in(cell.run.statements).reads
-            if wrong := at_fault(used, self._earlier):
-                return Finding("follows", stopped).adding(look_earlier(wrong, item).message)
-            return Finding("failed", stopped)
+            return look_earlier(used, self._earlier, stopped) or Finding("failed", stopped)
         if flow.at_risk and looks_fine:
             return Finding(
                 "unsure",
@@ -109,7 +105,7 @@ class Answers:
 
     def _unset(self, item: Item, own: list[NotebookCell]) -> Finding:
         """The verdict where the question's own cells give no answer."""
-        if trouble := next(filter(None, (self._trouble(item, cell, False) for cell in own)), None):
+        if trouble := next(filter(None, (self._trouble(cell, False) for cell in own)), None):
             return trouble
         if not any(cell.run and cell.run.statements for cell in own):
             return judge(item, None, None, Origin(), self._earlier)

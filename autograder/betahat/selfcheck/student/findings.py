@@ -43,6 +43,7 @@ class Finding:
     message: str = ""
     slip: str | None = None
     rounded: bool = False  # what is worked from it may drift
+    causes: tuple[str, ...] = ()  # the earlier answers to see to first
     origin: Origin = Origin(computed=True)  # noqa: RUF009 (frozen)
 
     def adding(self, sentence: str) -> "Finding":
@@ -63,15 +64,17 @@ def listed(names: Iterable[str]) -> str:
     return f"{', '.join(most)} and {last}" if most else last
 
 
-def at_fault(names: Iterable[str], earlier: Earlier) -> list[str]:
-    """Those of these answers whose value is not right, in the notebook's order."""
-    return _among(names, earlier, *set(get_args(Status)) - {*FINE, "unsure"})
-
-
-def look_earlier(names: list[str], item: Item) -> Finding:
-    advice = f"This builds on {listed(names)}. Fix that first, then run this answer again."
-    once = "If your method here is right, the earlier slip is not counted twice."
-    return Finding("follows", advice).adding(once if item.follows_through else "")
+def look_earlier(used: Iterable[str], earlier: Earlier, opening: str = "") -> Finding | None:
+    """If any of the answers that were used is not right, name those where the trouble starts."""
+    wrong = _among(used, earlier, *set(get_args(Status)) - {*FINE, "unsure"})
+    causes = [cause for name in wrong for cause in earlier[name].causes or [name]]
+    if not (causes := _among(causes, earlier, *get_args(Status))):
+        return None
+    if causes == _among(causes, earlier, "stale"):
+        message = f"Run the cell for {listed(causes)} again, then this one."
+        return Finding("stale", message, causes=tuple(causes))
+    advice = f"This builds on {listed(causes)}. Fix that first, then run this answer again."
+    return Finding("follows", opening, causes=tuple(causes)).adding(advice)
 
 
 def _judge(
@@ -108,8 +111,8 @@ def _in_words(reading: dict[str, Any]) -> str:
 def _malformed(
     item: Item, values: Values | None, problem: Malformed, origin: Origin, earlier: Earlier
 ) -> Finding:
-    if wrong := at_fault(origin.answers, earlier):
-        return Finding("follows", str(problem)).adding(look_earlier(wrong, item).message)
+    if follows := look_earlier(origin.answers, earlier, str(problem)):
+        return follows
     if values is not None and problem.value is not None:
         for index, shape in values.misshapen:
             if shape == problem.value.shape:
@@ -125,8 +128,8 @@ def _compare(
     if found.outcome == "right":
         exact = kind.matches(found.value, values.right, item.tolerance, UNROUNDED)
         return Finding("right", rounded=not exact)
-    if wrong := at_fault(origin.answers, earlier):
-        return look_earlier(wrong, item)
+    if follows := look_earlier(origin.answers, earlier):
+        return follows
     if own := _among([*item.rests_on, *origin.answers], earlier, "unchecked"):
         message = f"The form is fine. The marker will work it out from your own {listed(own)}."
         return Finding("unchecked", message)
@@ -177,7 +180,7 @@ def _wrong(item: Item, origin: Origin, earlier: Earlier) -> Finding:
         theirs = earlier[name].origin
         if shared := origin.suspects & theirs.suspects:
             message = f"This uses {listed(sorted(shared))}, as `{name}` does. Fix `{name}` first."
-            return Finding("follows", f"{message} A slip that they share costs marks only once.")
+            return Finding("follows", message, causes=(name,))
     if slips := _among(item.rests_on, earlier, "slip", "wrong"):
         return finding.adding(f"If it repeats a slip from {listed(slips)}, that costs marks once.")
     return finding

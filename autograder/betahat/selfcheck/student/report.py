@@ -97,6 +97,9 @@ class Report:
         if any(item.by_hand for item in answered):
             limits.append("whether by-hand answers avoid library fits")
         seen = f"Each cell is checked as you last ran {'or saved ' if self.saved else ''}it."
+        follow = [item.follows_through for item, found in self.rows if found.status == "follows"]
+        if follow and all(follow):
+            seen = f"A right method keeps its marks after an earlier slip. {seen}"
         return seen + (f" Left to the marker: {'; '.join(limits)}." if limits else "")
 
 

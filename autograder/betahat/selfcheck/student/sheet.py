@@ -94,7 +94,7 @@ def can_pack(kind: object) -> bool:
 
 def pack(value: Any) -> str:
     text = json.dumps(_plain(value), separators=(",", ":"))
-    return base64.b64encode(zlib.compress(text.encode())).decode()
+    return base64.b64encode(zlib.compress(text.encode(), level=1)).decode()
 
 
 def unpack(text: str) -> Any:
