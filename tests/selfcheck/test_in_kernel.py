@@ -122,12 +122,13 @@ def test_an_edit_that_is_saved_but_never_reaches_the_kernel(sit, edit, verdict):
     assert sitting.check("Sxx")[0]["Sxx"] in ("Look earlier", "Run again")
 
 
-def test_a_right_plot_in_a_far_cell_does_not_mend_a_wrong_one(anywhere):
-    anywhere.answer(scatter_plot=f"plt.scatter(y, x); {LABELS}")
-    anywhere.add(SCATTER, after="r2")
-    told(anywhere, "scatter_plot", "Cannot tell", "Move that code into the answer cell")
-    anywhere.save()
-    told(anywhere, "scatter_plot", "Cannot tell", "Move that code into the answer cell")
+def test_a_right_plot_in_a_far_cell_does_not_mend_a_wrong_one(sit):
+    for sitting in (sit(colab=colab) for colab in (True, False)):
+        sitting.answer(scatter_plot=f"plt.scatter(y, x); {LABELS}")
+        sitting.add(SCATTER, after="r2")
+        told(sitting, "scatter_plot", "Cannot tell", "Move that code into the answer cell")
+    sitting.save()
+    assert "swapped" in told(sitting, "scatter_plot", "Not right", "Another cell has it right")
 
 
 @pytest.mark.parametrize(

@@ -136,6 +136,11 @@ class Answers:
         if not found or finding.status == "stale":
             return finding
         best, move = min(found, key=_rank), _MOVE.format(item.name)
+        rights = [
+            cells[-1] for cells, f in zip(attempts, found, strict=True) if f.status == "right"
+        ]
+        if counted and rights and all(cell.placed and cell not in own for cell in rights):
+            return finding.adding(f"Another cell has it right, but is not marked. {move}")
         is_blank = not any(cell.run and (cell.run.statements or cell.run.error) for cell in own)
         if is_blank and not item.is_plot and len(found) == 1:
             return best.adding(f"It is set in another cell. {move}")
