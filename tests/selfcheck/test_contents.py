@@ -102,6 +102,10 @@ def test_work_on_an_answer_that_cannot_be_checked_is_not_called_wrong():
     assert "your own `sample`" in found["sample_mean"].message
 
 
+def test_a_kind_of_the_instructors_own_is_checked_for_numbers():
+    assert findings(small_key(), sample="many")["sample"].status == "malformed"
+
+
 def test_a_function_keeps_its_probes():
     assert findings(small_key(), scaled=lambda by: by * 15.75)["scaled"].status == "right"
     assert findings(small_key(), scaled=lambda by: by * 20)["scaled"].status == "wrong"

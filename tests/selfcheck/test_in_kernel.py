@@ -75,6 +75,7 @@ def told(sitting, name, verdict, words=""):
             "Cannot tell",
             "round",
         ),
+        ("y_bar", "y_bar = round(y.sum(), 1)", "Not right", ""),
         ("y_bar", "y_bar = {y_bar}", "Typed in", "earns nothing"),
         ("y_bar", "m = {y_bar}\ny_bar = np.array([m]).mean()", "Typed in", "earns nothing"),
         ("y_hat", "y_hat = {beta0_hat} + {beta1_hat} * x", "Typed in", "comes from your data"),
@@ -197,8 +198,9 @@ def test_work_on_a_slip_then_on_its_correction(anywhere):
 
 
 def test_a_cell_that_fails_for_want_of_an_earlier_answer_is_not_blamed(anywhere):
-    anywhere.answer(Sxx=SXX)
+    anywhere.answer(Sxx=SXX, predict="def predict(at):\n    return beta1_hat * at\npredict(1)")
     told(anywhere, "Sxx", "Look earlier", "builds on `x_bar`")
+    told(anywhere, "predict", "Look earlier", "builds on `beta1_hat`")
 
 
 def test_a_slip_in_a_helper_is_blamed_once(anywhere):

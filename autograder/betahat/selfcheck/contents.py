@@ -83,7 +83,7 @@ def held_values(key: Key, sheet: Sheet) -> dict[str, Values]:
     for item in sheet.items:
         if item.scope == "value":
             held[item.name] = _values(key, key.assignment.questions[item.name], secret)
-        elif item.kind is not None and item.name in key.right:
+        elif item.name in key.right:
             held[item.name] = Values(_shape_only(key.right[item.name]), [], [], [], [])
     return held
 
@@ -163,4 +163,8 @@ def _parameters(formulas: Iterable[Formula]) -> set[str]:
 def _shape_only(right: Any) -> Any:
     if isinstance(right, dict):
         return {part: _shape_only(value) for part, value in right.items()}
-    return np.zeros(np.shape(right)) if isinstance(right, np.ndarray | float) else None
+    return (
+        np.zeros(np.shape(right))
+        if hasattr(right, "__array__") or isinstance(right, float)
+        else None
+    )

@@ -7,7 +7,7 @@ from typing import Any, get_args
 from betahat.answers.capture import Reading
 from betahat.selfcheck.student.dataflow import Dataflow, Origin
 from betahat.selfcheck.student.findings import FINE, Finding, Status, judge, look_earlier
-from betahat.selfcheck.student.history import CellHistory, names_in
+from betahat.selfcheck.student.history import CellHistory
 from betahat.selfcheck.student.notebook import CurrentNotebook, NotebookCell
 from betahat.selfcheck.student.sheet import Item, Sheet
 from betahat.selfcheck.student.typed import TypedNumbers
@@ -93,7 +93,7 @@ class Answers:
             return look_earlier([stale.variable], self._earlier) or Finding("stale", stale.message)
         if cell.run and cell.run.error and not looks_fine:
             stopped = f"Its cell stopped with `{cell.run.error.replace('`', '')}`."
-            used = flow.whole.answers | names_in(cell.run.statements).reads
+            used = flow.whole.answers | flow.reads
             return look_earlier(used, self._earlier, stopped) or Finding("failed", stopped)
         if flow.at_risk and looks_fine:
             return Finding(

@@ -64,6 +64,7 @@ class _Variable:
 class CellFlow:
     stale: Stale | None = None
     origins: dict[str, Origin] = field(default_factory=dict)  # of the variables that it sets
+    reads: set[str] = field(default_factory=set)  # from the cells above
     whole: Origin = Origin()  # of all its statements
     at_risk: str = ""  # a variable that it reads, and that a cell in an unknown place changes
 
@@ -93,6 +94,7 @@ class Dataflow:
         used_here = {n.id for s in run.statements for n in ast.walk(s) if isinstance(n, ast.Name)}
         called += [reads for function, reads in names.on_call.items() if function in used_here]
         reads = names.reads | (self._with_functions(names.reads.union(*called)) - names.binds)
+        flow.reads = reads
         for name in [] if is_setup else sorted(reads | self._columns(run, reads)):
             flow.stale = flow.stale or self._staleness(name, run)
             changes = {other.after.get(name) for other in self._unplaced if name in other.sets}
@@ -129,10 +131,12 @@ class Dataflow:
         names = names_in([statement])
         nodes = list(ast.walk(statement))
         constants = [node.value for node in nodes if isinstance(node, ast.Constant)]
-        formats = any(isinstance(node, ast.FormattedValue) and node.format_spec for node in nodes)
+        # The tolerance covers the rounding of an answer itself, so only that of its parts counts.
+        is_answer = isinstance(statement, ast.Assign) and names.binds <= answers.keys()
+        outermost = getattr(statement, "value", None) if is_answer else None
         origin = Origin(
             literals=frozenset(+c for c in constants if isinstance(c, int | float)),  # True is 1
-            rounded=formats or not names.calls.isdisjoint(_ROUNDING),
+            rounded=any(_rounds(node) for node in nodes if node is not outermost),
             computed=not names.calls <= _PURE,
         )
         for name in self._with_functions(names.needs):
@@ -189,3 +193,9 @@ class Dataflow:
         if used and name in run.sets:
             return Stale(f"It changes `{name}` each time. Run the cells above it again first.")
         return Stale(f"`{name}` has changed since this cell ran. Run the cells again in order.")
+
+
+def _rounds(node: ast.AST) -> bool:
+    if isinstance(node, ast.Call):
+        return getattr(node.func, "attr", getattr(node.func, "id", "")) in _ROUNDING
+    return isinstance(node, ast.FormattedValue) and node.format_spec is not None

@@ -8,6 +8,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal, get_args
 
+import numpy as np
+
 from betahat.answers.capture import Reading
 from betahat.answers.kinds import Kind, Malformed, describe_reading, read_calls
 from betahat.answers.matching import WRONG, Match, match
@@ -86,7 +88,7 @@ def _judge(
         return Finding("malformed", "Label both axes, so that a reader can tell what is drawn.")
     try:
         if item.kind is None or values is None:
-            _require_recipe(item, reading)
+            _require_form(item, values, reading)
             came = "a plot" if item.is_plot else _in_words(reading)
             return Finding("unchecked", f"Your answer is {came}. Only the marker can test it.")
         value = item.kind.read(reading, values.right)
@@ -199,7 +201,8 @@ def _among(names: Iterable[str], earlier: Earlier, *statuses: Status) -> list[st
     return [name for name in earlier if name in wanted and earlier[name].status in statuses]
 
 
-def _require_recipe(item: Item, reading: dict[str, Any]) -> None:
+def _require_form(item: Item, values: Values | None, reading: dict[str, Any]) -> None:
+    """As much as is known of the form of a kind that the instructor wrote."""
     if "probes" in item.recipe:
         for call in read_calls(reading):
             if "error" in call:
@@ -207,3 +210,5 @@ def _require_recipe(item: Item, reading: dict[str, Any]) -> None:
     elif "fields" in item.recipe and not any(reading["fields"].values()):
         wanted = listed(item.recipe["fields"])
         raise Malformed(f"This should have {wanted}, but it is a `{reading['type']}`.")
+    elif values and np.size(values.right) > 1 and len(reading.get("numbers", ())) < 2:
+        raise Malformed(f"This should be several numbers, but it is {describe_reading(reading)}.")

@@ -33,7 +33,7 @@ class TypedNumbers:
         self._own = [n for i in items if i.depends_on_data for n in numbers.get(i.name, ())]
 
     def may_be_rounded(self, literals: Iterable[float]) -> bool:
-        return any(_figures(n) >= 2 and n not in self._stated for n in literals)
+        return any(_figures(n) >= 3 and n not in self._stated for n in literals)
 
     def review(self, item: Item, finding: Finding) -> Finding:
         """This comes last, because later answers follow from a value whether or not it is typed."""
