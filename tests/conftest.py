@@ -8,6 +8,7 @@ from tests.classroom import Classroom, released_course
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+os.environ["TZ"] = "UTC"  # which a new course takes for its own
 
 
 @pytest.fixture(scope="session")

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any, Literal
 
-from pydantic import BaseModel, computed_field
+from pydantic import BaseModel, Field, computed_field
 
 Verdict = Literal[
     "correct",
@@ -56,6 +56,7 @@ class StudentResult(BaseModel):
     questions: list[QuestionResult] = []
     story: str = ""
     attempt: int | None = None
+    content: str = Field(default="", exclude=True)  # the digest of that attempt's files
     submitted_at: datetime | None = None  # when this work first came in
     marked_late: bool = False  # by the LMS, which may give no time
     seconds_late: float = 0.0

@@ -157,3 +157,8 @@ def _message(response: requests.Response) -> str | None:
         return response.json()["message"]
     except (ValueError, KeyError, TypeError):
         return None
+
+
+def shown_time(attempt: dict[str, Any]) -> str:
+    """In the course's zone. A service of version 0.1 gives only UTC."""
+    return str(attempt.get("time") or f"{attempt['timestamp'][:19]} UTC")

@@ -6,7 +6,7 @@ from typing import Any
 
 from nbgrader.exchange import abc
 
-from betahat_exchange.client import Course, HubExchange
+from betahat_exchange.client import Course, HubExchange, shown_time
 
 
 class List(HubExchange, abc.ExchangeList):
@@ -59,10 +59,11 @@ class List(HubExchange, abc.ExchangeList):
         remarks = [f"receipt {attempt['receipt']}", *attempt["remarks"]]
         ready = ["feedback ready to be fetched"] if remote and remote != local else []
         names = f"{course.id} {attempt['student']} {attempt['assignment']}"
-        self.log.info("%s %s (%s)", names, attempt["timestamp"], ", ".join(remarks + ready))
+        self.log.info("%s %s (%s)", names, shown_time(attempt), ", ".join(remarks + ready))
         return {
             "timestamp": attempt["timestamp"],
             "remarks": remarks,
+            "time": shown_time(attempt),
             "notebooks": [],
             "has_exchange_feedback": bool(remote),
             "has_local_feedback": bool(local),

@@ -43,8 +43,7 @@ class Panel(AssignmentList):
         for assignment in reply["value"]:
             for submission in assignment.get("submissions", []):
                 if remarks := submission.get("remarks"):  # the time is all the text that it shows
-                    moment = f"{submission['timestamp'][:19]} UTC"
-                    submission["timestamp"] = " · ".join([moment, *remarks])
+                    submission["timestamp"] = " · ".join([submission["time"], *remarks])
         return reply
 
     def _fetch(self, step: str, what: str, course_id: str, assignment_id: str) -> Reply:

@@ -14,7 +14,7 @@ from typing import Any
 
 from nbgrader.exchange import ExchangeError, abc
 
-from betahat_exchange.client import VERSION_FILE, Course, HubExchange
+from betahat_exchange.client import VERSION_FILE, Course, HubExchange, shown_time
 
 MARKING_SECONDS = 5  # how long Fetch Feedback waits for an attempt that is being marked
 
@@ -62,7 +62,7 @@ class Submit(HubExchange, abc.ExchangeSubmit):
             "Submitted as: %s %s %s (receipt %s, attempt %s)",
             course.id,
             self.assignment,
-            receipt["timestamp"],
+            shown_time(receipt),
             receipt["receipt"],
             receipt["attempt"],
         )

@@ -1,4 +1,4 @@
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -6,49 +6,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from nbgrader.api import Gradebook
 
-from betahat.course.deadlines import days_late, parse_moment
-from betahat.errors import BetahatError
+from betahat.course.deadlines import days_late
+from betahat.course.settings import Policy
+from betahat.dates import parse_time
 from tests.classroom import A
 
 NEW_YORK = ZoneInfo("America/New_York")
 
 
 def local(text):
-    return parse_moment(text, NEW_YORK)
-
-
-@pytest.mark.parametrize(
-    ("text", "utc"),
-    [
-        ("2027-03-13 23:59", "2027-03-14 04:59:00"),
-        ("2027-03-14 23:59", "2027-03-15 03:59:00"),
-        ("14 March 2027 11:59 PM", "2027-03-15 03:59:00"),
-        ("14/03/2027 23:59", "2027-03-15 03:59:00"),
-        ("2027-03-14", "2027-03-15 03:59:59"),
-        ("2027-03-14 5pm", "2027-03-14 21:00:00"),
-        ("2027-03-14T12:00:00+01:00", "2027-03-14 11:00:00"),
-        ("2027-03-14 12:00 UTC", "2027-03-14 12:00:00"),
-        ("2027-07-01 12:00 Europe/Paris", "2027-07-01 10:00:00"),
-    ],
-)
-def test_times_as_people_type_them(text, utc):
-    assert local(text) == datetime.fromisoformat(utc).replace(tzinfo=UTC)
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ("03/04/2027", "day or the month"),
-        ("Friday", "not a date"),
-        ("March 14", "not a date"),
-        ("2027-03-14 02:30", "clocks change"),
-        ("2027-11-07 01:30", "clocks change"),
-        ("2027-03-14 12:00 CST", "several zones"),
-    ],
-)
-def test_unclear_times_are_refused(text, cause):
-    with pytest.raises(BetahatError, match=cause):
-        local(text)
+    return parse_time(text, NEW_YORK)
 
 
 @pytest.mark.parametrize(
@@ -62,13 +29,13 @@ def test_unclear_times_are_refused(text, cause):
     ],
 )
 def test_days_are_counted_on_the_clock(due, submitted, days):
-    assert days_late(local(submitted), local(due), timedelta(minutes=10), NEW_YORK) == days
+    assert days_late(local(submitted), local(due), Policy(grace_minutes=10), NEW_YORK) == days
 
 
 @given(st.integers(1, 10**8))
 def test_without_clock_changes_a_day_is_24_hours(seconds):
     due = local("2027-01-01 12:00")
-    late = days_late(due + timedelta(seconds=seconds), due, timedelta(), ZoneInfo("UTC"))
+    late = days_late(due + timedelta(seconds=seconds), due, Policy(), ZoneInfo("UTC"))
     assert late == -(-seconds // 86400)
 
 

@@ -6,8 +6,8 @@ import pytest
 
 from betahat import csv_data
 from betahat.course.final_scores import final_scores
-from betahat.course.submissions import Submission, file_attempts
 from betahat.errors import BetahatError
+from betahat.workflow.collect import hand_in
 from betahat.workflow.demo import answered
 from betahat.workflow.grade import grade_class
 from betahat.workflow.release import release
@@ -33,7 +33,7 @@ def test_own_csv_is_released_and_graded_and_typed_numbers_are_caught(room, sampl
     typed = {"slope": f"slope = {np.polyfit(two.speed, two.dist, 1)[0]}"}
     for student, answers in {"s1": {}, "s2": typed}.items():
         files = {f"{NAME}.ipynb": json.dumps(answered(lesson, answers)).encode()}
-        file_attempts(room.course, NAME, student, [Submission.of(files, None)])
+        hand_in(room.course, NAME, student, files)
     grade_class(room.course, NAME)
     results = final_scores(room.course, NAME, ["s1", "s2"])
     assert [lost(result) for result in results] == [{}, {"slope": "typed"}]

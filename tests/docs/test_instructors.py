@@ -42,7 +42,7 @@ def test_with_the_install_it_takes_seven_commands_to_fill_in_canvas(term):
     assert 1 + next(n for n, line in enumerate(GUIDE, 1) if " export " in line) <= 7
     with (root / "upload.csv").open(encoding="utf-8-sig") as sheet:
         rows = [row for row in csv.DictReader(sheet) if row["ID"]]
-    assert [row["Least Squares (4711)"] for row in rows] == ["100.00", "95.00", ""]
+    assert [row["Least Squares (4711)"] for row in rows] == ["100.00", "95.00"]
     assert "s03: nothing was handed in" in said["export"]
 
 

@@ -112,7 +112,7 @@ def test_a_plain_assignment_is_ours_where_we_can_follow_its_settings(room, line,
     course.root = room.root
     room.configure(line)
     cells = [
-        plain.answer("a", "### BEGIN SOLUTION\na = 1\n### END SOLUTION"),
+        plain.answer("a", "### BEGIN SOLUTION\na = 12345\n### END SOLUTION"),
         plain.checks("t", 2, "False", hidden="a == 12345"),
     ]
     course.write_source("ps1", {"p1": plain.notebook(*cells)})

@@ -45,8 +45,15 @@ def test_results_hold_no_flag_or_right_value():
     assert "s02" not in text and "3.14" not in text
     results = json.loads(text)
     assert (results["score"], results["visibility"]) == (15, "after_due_date")
-    assert [test.get("score") for test in results["tests"]] == [17, None]
+    assert [test.get("score") for test in results["tests"]] == [17, None, None]
     assert {value for key, value in results.items() if key.endswith("_format")} == {"text"}
+
+
+def test_notes_are_held_with_the_marks():
+    repaired = result("s01", notes=["A cell was put back."])
+    held = json.loads(results_json(repaired, visibility="after_published"))
+    assert held["output"] == "" and held["tests"][-1]["output"] == "A cell was put back."
+    assert json.loads(results_json(repaired, visibility="visible"))["output"] == repaired.notes[0]
 
 
 def test_work_that_needs_attention_says_so_even_while_marks_are_hidden():

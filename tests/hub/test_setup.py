@@ -16,7 +16,7 @@ from tests.seeds import seeded
 @pytest.fixture
 def advice(tmp_path, monkeypatch):
     create_course(seeded(tmp_path / "stats"))
-    monkeypatch.setattr(doctor, "_sandbox", lambda: doctor.Finding("sandbox", "ok", ""))
+    monkeypatch.setattr(doctor, "_sandbox", lambda: doctor.Diagnosis("sandbox", "ok", ""))
     monkeypatch.setenv("JUPYTER_CONFIG_PATH", str(REPOSITORY / "exchange" / "etc"))
     for name in (doctor.URL_VARIABLE, doctor.TOKEN_VARIABLE):
         monkeypatch.delenv(name, raising=False)

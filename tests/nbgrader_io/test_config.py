@@ -70,9 +70,9 @@ def test_the_course_file_wins_over_the_users_and_runs_in_its_folder(
 
 def test_a_root_elsewhere_brings_its_own_file(configure, tmp_path):
     (tmp_path / "course").mkdir()
-    (tmp_path / "course/nbgrader_config.py").write_text("c.Exchange.course_id = 'old_spelling'")
+    (tmp_path / "course/nbgrader_config.py").write_text("c.CourseDirectory.course_id = 'elsewhere'")
     config = configure("c.CourseDirectory.root = 'course'")
-    assert (config.root, config.course_id) == (tmp_path / "course", "old_spelling")
+    assert (config.root, config.course_id) == (tmp_path / "course", "elsewhere")
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,8 @@
 import json
 
+from betahat.files.reading import read_folder
 from betahat.files.writing import zipped
 from betahat.lms.people import CANVAS, Person
-from betahat.notebooks.folder import read_folder
 from betahat.workflow.collect import collect
 from tests.classroom import AUTOMATIC_POINTS, A
 
@@ -52,7 +52,7 @@ def test_the_exchange_is_read_by_its_own_clock_and_one_odd_folder_stops_nobody(r
     said = room.run("collect", A).stderr
     assert all(words in said for words in ("1 new", "'soon' is not a date", "outsider is not on"))
     assert b"'final'" in kept(room, "submitted/s1")
-    assert b"2027-03-01 10:00:00" in kept(room, "submitted/s1")
+    assert room.results()["s1"].submitted_at.isoformat() == "2027-03-01T10:00:00+00:00"
     assert b"'draft'" in kept(room, "attempts/s1")
 
 

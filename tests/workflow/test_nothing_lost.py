@@ -56,7 +56,7 @@ def assert_whole(room):
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
 def test_the_next_run_finishes_what_a_stopped_one_began(waiting, stop):
     grading = start_grading(waiting)
-    while not waiting.course.store.graded.students(A) and grading.poll() is None:
+    while not waiting.course.store.results.count(A) and grading.poll() is None:
         time.sleep(0.02)
     grading.send_signal(stop)
     assert "Traceback" not in grading.communicate()[1]
@@ -89,6 +89,6 @@ def test_without_a_sandbox_grading_is_refused_until_the_instructor_opts_out(room
     with pytest.raises(BetahatError) as refusal:
         room.grade()
     assert str(refusal.value) == NO_SANDBOX.format("No Landlock.")
-    assert not room.course.store.graded.students(A)
+    assert not room.course.store.results.count(A)
     room.grade(sandbox=False)
     assert room.results()["s1"].score == AUTOMATIC_POINTS

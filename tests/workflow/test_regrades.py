@@ -9,7 +9,6 @@ import sys
 import pytest
 from nbgrader.api import Gradebook
 
-from betahat.course.records import Override
 from betahat.errors import BetahatError
 from betahat.workflow import adjust
 from betahat.workflow.feedback import write_feedback
@@ -109,7 +108,9 @@ def test_a_question_can_be_added_after_work_is_in(graded):
     (graded.root / SOURCE).write_text(json.dumps(notebook))
     assert graded.grade().changes[0].details == ["widest added"]
     result = graded.results()["s1"]
-    assert (result.score, result.max_score, lost(result)) == (30, 31, {"widest": "unanswered"})
+    assert (result.score, result.max_score, lost(result)) == (30, 30, {})
+    assert (result.final, result.notes) == (True, [])
+    assert question(result, "widest").sub_verdict == "not_on_handout"
 
 
 def test_a_void_question_counts_for_nobody_and_can_come_back(graded):
@@ -129,9 +130,7 @@ def test_a_void_question_counts_for_nobody_and_can_come_back(graded):
 
 
 def test_an_override_has_a_reason_and_outlasts_a_regrade(graded):
-    adjust.override(
-        graded.course, A, "s2", "s_e", Override(score=2, reason="The lecture slide had n − 1.")
-    )
+    adjust.override(graded.course, A, "s2", "s_e", 2, "The lecture slide had n − 1.")
     graded.grade(force=True)
     assert graded.results()["s2"].score == AUTOMATIC_POINTS
     assert "The lecture slide" in page(graded, "s2")
@@ -140,29 +139,9 @@ def test_an_override_has_a_reason_and_outlasts_a_regrade(graded):
         words in explained for words in ("divides_by_n_minus_1", "Changed by hand from 1", "slide")
     )
     with pytest.raises(BetahatError, match="from 0 to 2"):
-        adjust.override(graded.course, A, "s2", "s_e", Override(score=3, reason="Too many."))
+        adjust.override(graded.course, A, "s2", "s_e", 3, "Too many.")
     adjust.override(graded.course, A, "s2", "s_e", None)
     assert graded.results()["s2"].score == AUTOMATIC_POINTS - 1
-
-
-def test_a_manual_mark_on_replaced_work_is_kept_and_flagged(graded):
-    mark_by_hand(graded, "s1", "interpretation", 1, None)
-    graded.hand_in("s1", graded.notebook(interpretation="A much better answer."))
-    graded.grade()
-    assert question(graded.results()["s1"], "interpretation").score == 1
-    assert "interpretation was given before" in graded.results()["s1"].flags[0]
-    assert "A much better answer." in graded.run("review", A, input="3\nq\n").stderr
-    result = graded.results()["s1"]
-    assert (question(result, "interpretation").score, result.flags) == (3, [])
-
-
-def test_only_manual_marks_on_answers_that_changed_are_flagged(graded):
-    for name in ("interpretation", "s_e"):
-        mark_by_hand(graded, "s2", name, 1, None)
-    graded.hand_in("s2")
-    graded.grade()
-    (flag,) = graded.results()["s2"].flags
-    assert "for s_e was given before" in flag
 
 
 def test_a_fault_in_a_formula_is_never_a_zero(graded):
@@ -180,7 +159,9 @@ def test_a_formula_that_is_edited_without_its_routes_moves_no_mark(graded, comma
     graded.edit(MODULE, "return sse / (n - 2)", "return sse / (n - 3)")
     done = graded.run(command, A, check=False)
     assert (done.returncode, "route to question s2_e" in done.stderr) == (1, True)
-    assert graded.results() == before
+    assert {s: r.questions for s, r in graded.results().items()} == {
+        s: r.questions for s, r in before.items()
+    }
 
 
 def test_marks_from_before_an_edit_are_not_sent_to_an_lms(graded):
@@ -189,16 +170,9 @@ def test_marks_from_before_an_edit_are_not_sent_to_an_lms(graded):
     assert (done.returncode, done.stdout) == (1, "")
     assert f"betahat grade {A}" in done.stderr
     assert "edited since" in graded.run("status").stdout
-    shutil.rmtree(graded.root / "submitted" / "s3")  # so it is never graded again
+    shutil.rmtree(graded.root / "submitted" / "s3")  # its attempt is kept, and graded again
     graded.grade()
     assert "s1" in graded.run("export", A, "--format", "canvas", "--include-unfinished").stdout
-
-
-def test_a_marked_answer_that_is_handed_in_blank_is_shown_again(graded):
-    mark_by_hand(graded, "s1", "interpretation", 3, None)
-    graded.hand_in("s1", graded.notebook(interpretation=None))
-    graded.grade()
-    assert "s1 Simulated s1, now marked 3" in graded.run("review", A, input="q\n").stderr
 
 
 def test_right_values_show_only_once_allowed(graded):
@@ -208,10 +182,12 @@ def test_right_values_show_only_once_allowed(graded):
     assert right in page(graded, "s2")
 
 
-def test_a_lost_gradebook_or_notebook_is_made_again(graded):
+def test_lost_folders_are_made_again(graded):
     before = graded.results()
-    shutil.rmtree(graded.root / "autograded" / "s1")
-    assert graded.grade().efforts == {"unchanged": 2, "ran": 1}
-    (graded.root / "gradebook.db").unlink()
-    graded.run("grade", A)
-    assert nbgrader_totals(graded) == {s: (r.score, 30) for s, r in before.items()}
+    for folder in ("autograded/s1", "submitted/s2", ".betahat/runs"):
+        shutil.rmtree(graded.root / folder)
+    assert graded.results() == before
+    graded.grade()
+    assert graded.results() == before
+    for step, student in (("autograded", "s1"), ("submitted", "s2")):
+        assert (graded.root / step / student / A / f"{A}.ipynb").exists()

@@ -1,5 +1,6 @@
-"""set, extend, override, void and redraw."""
+"""set, extend, override, void, choose and redraw."""
 
+import math
 from enum import StrEnum
 from typing import Annotated, Any
 
@@ -37,23 +38,24 @@ def set_(
     ] = None,
     opens: Annotated[str | None, Option(metavar="TIME", help=f"On a Hub. {TIME_HELP}")] = None,
     attempts: Annotated[int | None, Option(min=0, help="On a Hub. 0 is no limit.")] = None,
-    counts: Annotated[Counts | None, Option(help="On a Hub: the attempt that counts.")] = None,
+    counts: Annotated[Counts | None, Option(help="The attempt that counts.")] = None,
     feedback: Annotated[
         FeedbackTime | None,
         Option(metavar="WHEN", help="On a Hub or Gradescope: at_once, after_due or on_release."),
     ] = None,
 ) -> None:
     """Set an assignment's due time and rules, or with no option show them."""
-    from betahat.course.deadlines import parse_moment, show_moment
-    from betahat.course.final_scores import record_lateness
+    from betahat.course.deadlines import class_due
     from betahat.course.settings import zone_name
+    from betahat.dates import parse_time, show_time
+    from betahat.workflow.adjust import accept_due, set_due, set_rules
 
     with opened(assignment) as (course, name), course.locked(name):
         if timezone:
             course.change_settings({"timezone": zone_name(timezone)})
         zone = course.settings.timezone
         times = {
-            label: None if text.lower() == NONE else parse_moment(text, zone)
+            label: None if text.lower() == NONE else parse_time(text, zone, end_of_day=True)
             for label, text in {"due": due, "opens": opens}.items()
             if text
         }
@@ -65,18 +67,16 @@ def set_(
         changes = {label: value for label, value in changes.items() if value is not None}
         changes |= {"opens": times["opens"]} if opens else {}
         changes |= {"attempts": attempts or None} if attempts is not None else {}
-        if changes:
-            course.change_settings(changes, name)
+        set_rules(course, name, changes)
         if due:
-            course.gradebook.set_due_date(name, times["due"])
-        if course.store.graded.students(name):
-            record_lateness(course, name)
+            set_due(course, name, times["due"])
+        accept_due(course, name)  # it is shown below
         rules = {
-            "due": course.gradebook.due_date(name),
+            "due": class_due(course, name).due,
             **course.settings.policy(name).model_dump(),
         }
         rules |= {
-            label: show_moment(rules[label], zone) for label in ("due", "opens") if rules[label]
+            label: show_time(rules[label], zone) for label in ("due", "opens") if rules[label]
         }
     print_table(["setting", name], [(k, "-" if v in (None, []) else v) for k, v in rules.items()])
 
@@ -91,19 +91,22 @@ def extend(
     undo: Undo = False,
 ) -> None:
     """Give one student more time, before or after they hand in."""
-    from betahat.course.deadlines import parse_moment, show_moment
-    from betahat.course.final_scores import due_for
+    from betahat.course.final_scores import Scorer
     from betahat.course.records import Extension
+    from betahat.dates import parse_time, show_time
     from betahat.workflow.adjust import extend
 
     if [days is not None, until is not None, undo].count(True) != 1:
         raise BetahatError("Give one of --days, --until and --undo.")
+    if days is not None and math.isnan(days):
+        raise BetahatError("--days takes a number of days.")
     with opened(assignment) as (course, name):
         zone = course.settings.timezone
-        extension = Extension(until=parse_moment(until, zone) if until else None, days=days or 0)
+        time = parse_time(until, zone, end_of_day=True) if until else None
+        extension = Extension(until=time, days=days or 0)
         extend(course, name, known_student(course, student), None if undo else extension)
-        due = due_for(course, name, student)
-    say(f"For {student}, {name} is due {show_moment(due, zone) if due else 'at no set time'}.")
+        due = Scorer(course, name).due_for(student)
+    say(f"For {student}, {name} is due {show_time(due, zone) if due else 'at no set time'}.")
 
 
 def override(
@@ -116,17 +119,15 @@ def override(
     reason: Annotated[str, Option(help="Why. The student reads this.")] = "",
     undo: Undo = False,
 ) -> None:
-    """Give one answer a mark by hand. It stands through every regrade."""
-    from betahat.course.final_scores import final_scores
-    from betahat.course.records import Override
+    """Give one answer a mark by hand. It stands until the student changes that answer."""
+    from betahat.course.final_scores import final_score
     from betahat.workflow.adjust import override
 
     if (score is None) != undo or not (undo or reason.strip()):
         raise BetahatError('Give a score and --reason "...", or --undo.')
     with opened(assignment) as (course, name):
-        change = None if score is None else Override(score=score, reason=reason)
-        override(course, name, known_student(course, student), question, change)
-        (result,) = final_scores(course, name, [student])
+        override(course, name, known_student(course, student), question, score, reason)
+        result = final_score(course, name, student)
     say(f"{student} now has {result.score:g} of {result.max_score:g}.")
     say_next(f"`betahat feedback {name}` puts it on their page.")
 
@@ -137,7 +138,40 @@ def void(assignment: AssignmentName, question: QuestionName, undo: Undo = False)
 
     with opened(assignment) as (course, name):
         void(course, name, question, undo=undo)
-    say_next(f"`betahat grade {name}` applies this, and lists whose marks change.")
+    say_next(f"`betahat grade {name}` lists whose marks change, and brings Formgrader up to date.")
+
+
+def choose(
+    assignment: AssignmentName,
+    student: StudentId,
+    attempt: Annotated[
+        int | None, Argument(metavar="ATTEMPT", help="Its number.", show_default=False)
+    ] = None,
+    undo: Undo = False,
+) -> None:
+    """Make another of a student's attempts count, or with no number list them."""
+    from betahat.workflow.adjust import choose_attempt
+    from betahat.workflow.history import attempts, describe_attempt
+
+    if undo and attempt is not None:
+        raise BetahatError("Give an attempt's number or --undo, not both.")
+    with opened(assignment) as (course, name):
+        student = known_student(course, student)
+        if undo or attempt is not None:
+            choose_attempt(course, name, student, attempt)
+        found = attempts(course, name, student)
+        rows = [
+            (
+                one.attempt.number,
+                "counts" if one.counts else "",
+                "not graded" if one.result.score is None else f"{one.result.score:g}",
+                describe_attempt(course, one.attempt),
+            )
+            for one in found
+        ]
+    print_table(["attempt", "", "score", "handed in"], rows)
+    if any(one.counts and not one.result.final for one in found):
+        say_next(f"`betahat grade {name}`, then `betahat review {name}`.")
 
 
 def redraw(
@@ -146,14 +180,15 @@ def redraw(
     force: Annotated[bool, Option("--force", help="Even if they have handed work in.")] = False,
 ) -> None:
     """Give one student new data. Nobody else's changes."""
+    from betahat.course.final_scores import students_with_work
     from betahat.course.lesson import Lesson
     from betahat.workflow.release import redraw
 
     with opened(assignment) as (course, name):
-        if course.folder("submitted", name, student).exists() and not force:
+        if student in students_with_work(course, name) and not force:
             raise BetahatError(
-                f"{student} has handed in work on their present data, and it would be marked "
-                "against the new data. Add --force if that is what you want."
+                f"{student} has handed in work on their present data. That work keeps its "
+                "marks until they hand in again. Add --force to give them new data all the same."
             )
         redraw(Lesson(course, name), known_student(course, student))
     say_next(f"give {student} their new handout, handouts/{student}/{name}/.")

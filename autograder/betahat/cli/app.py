@@ -33,9 +33,10 @@ def _options(
     pass
 
 
-roster = Typer(help="Import or list the students.", no_args_is_help=True)
+roster = Typer(help="Import, list or remove students.", no_args_is_help=True)
 roster.command("import")(init.roster_import)
 roster.command("list")(init.roster_list)
+roster.command("remove")(init.roster_remove)
 app.add_typer(roster, name="roster", rich_help_panel="Start")
 
 GROUPS: dict[str, tuple[Callable[..., None], ...]] = {
@@ -55,6 +56,7 @@ GROUPS: dict[str, tuple[Callable[..., None], ...]] = {
         adjust.extend,
         adjust.override,
         adjust.void,
+        adjust.choose,
         adjust.redraw,
     ),
     "Write your own": (authoring.new, authoring.verify),

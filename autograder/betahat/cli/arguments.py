@@ -15,6 +15,7 @@ from betahat.errors import BetahatError
 
 if TYPE_CHECKING:
     from betahat.course.course import Course
+    from betahat.course.final_scores import Tally
 
 AssignmentName = Annotated[
     str, Argument(metavar="ASSIGNMENT", help="Such as least_squares.", show_default=False)
@@ -72,15 +73,15 @@ def known_student(course: "Course", typed: str) -> str:
 
 
 def require_graded(course: "Course", name: str) -> None:
-    if not course.store.graded.students(name):
+    if not course.store.results.count(name):
         raise BetahatError(f"Nothing has been graded yet. Run `betahat grade {name}` first.")
-    warn_if_stale(course, name)
 
 
-def warn_if_stale(course: "Course", name: str) -> None:
-    from betahat.course.staleness import edited_since_graded
+def say_if_not_final(course: "Course", name: str) -> "Tally":
+    """Say why any marks may be wrong, and return the class's tally."""
+    from betahat.course.final_scores import Tally, final_scores
 
-    if not course.store.graded.students(name):
-        say(f"Nothing has been graded yet. Run `betahat grade {name}`.", "yellow")
-    elif edited_since_graded(course, name):
-        say(f"{name} has been edited since these marks. Run `betahat grade {name}`.", "yellow")
+    tally = Tally.of(final_scores(course, name))
+    for reason in dict.fromkeys(tally.held.values()):
+        say(reason, "yellow")
+    return tally

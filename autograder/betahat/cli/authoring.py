@@ -26,7 +26,7 @@ def verify(
     ] = None,
     draws: Annotated[int, Option(min=1, help="How many data sets to try.")] = 100,
 ) -> None:
-    """Rehearse an assignment over many draws, and name what is wrong with it."""
+    """Check an assignment on many draws of its data, and name what is wrong with it."""
     from betahat.authoring.verify import verify
     from betahat.course.lesson import Lesson
 

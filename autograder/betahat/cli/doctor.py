@@ -19,6 +19,7 @@ from betahat import __version__
 from betahat.course.course import Course
 from betahat.course.template import template_root
 from betahat.errors import BetahatError
+from betahat.hub.scopes import teaching_scope
 from betahat.nbgrader_io.config import NbgraderConfig
 from betahat.runner import Cell, Job, Runner, RunnerError
 
@@ -145,10 +146,12 @@ def _services(urls: list[str], course_id: str) -> Iterator[Diagnosis]:
             yield Diagnosis("service", "ok", f"{url} serves {about['course']} to {about['user']}.")
             if not about["teaches"]:
                 ours = about["course"] == course_id
-                text = f"Your token lacks custom:{name}:teach, which an instructor needs. {grant}"
+                text = (
+                    f"Your token lacks {teaching_scope(name)}, which an instructor needs. {grant}"
+                )
                 yield Diagnosis("scopes", "problem" if ours else "note", text)
                 continue
-            yield Diagnosis("scopes", "ok", f"Your token holds custom:{name}:teach.")
+            yield Diagnosis("scopes", "ok", f"Your token holds {teaching_scope(name)}.")
             yield from _grading(_get(url, "class/status"))
         except (OSError, ValueError) as error:
             if isinstance(error, HTTPError) and error.code in (401, 403):

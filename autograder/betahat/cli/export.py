@@ -12,7 +12,7 @@ from betahat.cli.arguments import (
     Template,
     opened,
     require_graded,
-    warn_if_stale,
+    say_if_not_final,
 )
 from betahat.cli.terminal import (
     print_data,
@@ -53,9 +53,7 @@ def feedback(
     template: Template = None,
 ) -> None:
     """Write each student's feedback page, feedback/<id>/<assignment>/<assignment>.html."""
-    from betahat.course.final_scores import final_scores
-    from betahat.course.tally import Tally
-    from betahat.workflow.feedback import write_feedback
+    from betahat.workflow.feedback import release_feedback, write_feedback
 
     if template and not archive:
         raise BetahatError("--template names the folders in a zip, so it needs --archive FILE.zip.")
@@ -66,13 +64,13 @@ def feedback(
         with progress_bar("Writing feedback") as progress:
             pages = write_feedback(course, name, progress=progress)
         if release:
-            course.change_settings({"feedback_released": True}, name)
+            release_feedback(course, name)
         shown = "shown" if course.settings.policy(name).show_answers else "hidden (--show-answers)"
         say(
             f"Wrote {counted(len(pages), 'page')} in feedback/<id>/{name}/. "
             f"Right values are {shown}."
         )
-        if waiting := Tally.of(final_scores(course, name)).awaiting:
+        if waiting := say_if_not_final(course, name).awaiting:
             say(
                 f"{counted(waiting, 'answer')} still to mark: `betahat review {name}`.",
                 "yellow",
@@ -98,6 +96,7 @@ def report(assignment: AssignmentName) -> None:
 
     with opened(assignment) as (course, name):
         require_graded(course, name)
+        say_if_not_final(course, name)
         say_next(f"open {short_path(write_report(course, name))} in a browser.")
 
 
@@ -116,45 +115,29 @@ def export(
     ] = False,
     output: Output = None,
 ) -> None:
-    """Print the marks as JSON or CSV, or fill in an LMS's grade sheet."""
-    from betahat.course.final_scores import final_scores, title_of
-    from betahat.course.staleness import edited_since_graded
+    """Print the marks as JSON or CSV, write them as a workbook, or fill in an LMS's grade sheet."""
     from betahat.files.writing import write_file
-    from betahat.lms import exports, sheets
+    from betahat.workflow.export import export_scores
 
     with opened(assignment) as (course, name):
-        if format not in (Format.json, Format.csv) and edited_since_graded(course, name):
-            raise BetahatError(
-                f"{name} has been edited since these marks, so they may be wrong. Run "
-                f"`betahat grade {name}`, then export again."
-            )
-        warn_if_stale(course, name)
-        results = list(final_scores(course, name))
-        if format in (Format.json, Format.csv):
-            if template:
-                raise BetahatError("--template goes with the format of an LMS, such as canvas.")
-            as_json = format is Format.json
-            content = (
-                exports.to_json(name, results) if as_json else exports.to_csv(results)
-            ).encode()
-        else:
-            people = list(course.roster().values())
-            filled = sheets.fill_sheet(
-                format.value,
-                template,
-                name,
-                results,
-                people,
-                column=column,
-                title=title_of(course, name),
-                include_unfinished=include_unfinished,
-            )
-            content = filled.content
-            if filled.suffix != ".csv" and not (output and output.suffix == filled.suffix):
-                filled.notes.append(f"This sheet is tab-delimited, so name it {filled.suffix}.")
-            say_list("To know:", filled.notes)
-            say_by_reason("No score was filled in for:", filled.held.items())
-            say(f"Filled in {counted(len(filled.sent), 'score')}.")
+        if not course.store.results.count(name):
+            say(f"Nothing has been graded yet. Run `betahat grade {name}`.", "yellow")
+        exported = export_scores(
+            course,
+            name,
+            format.value,
+            template=template,
+            column=column,
+            include_unfinished=include_unfinished,
+            workbook=output is not None and output.suffix.lower() == ".xlsx",
+        )
+    content, results, notes = exported.content, exported.results, exported.notes
+    if exported.suffix == ".xls" and not (output and output.suffix == exported.suffix):
+        notes.append(f"This sheet is tab-delimited, so name it {exported.suffix}.")
+    say_list("To know:", notes)
+    say_by_reason("No score was filled in for:", exported.held.items())
+    if exported.sent is not None:
+        say(f"Filled in {counted(len(exported.sent), 'score')}.")
     if output:
         write_file(output, content)
         say(f"Wrote {output}.")

@@ -35,10 +35,10 @@ def release(
                 f"`nbgrader generate_assignment {name}`, then `nbgrader release_assignment {name}`."
             )
         lesson = Lesson(course, name)
+        with progress_bar("Releasing") as progress:
+            released = release(lesson, zips=zips, class_file=class_file, progress=progress)
         if class_file is not None:
             course.change_settings({"class_file": class_file})
-        with progress_bar("Releasing") as progress:
-            released = release(lesson, zips=zips, progress=progress)
         course.store.offers.put(name, {"": Offer()})
         on_a_hub = course.is_on_a_hub
     say(f"The model answers earn full marks. The student notebook is in release/{name}/.")
@@ -69,12 +69,18 @@ def collect(
             help="An LMS download or a folder. Without it, nbgrader's exchange.",
         ),
     ] = None,
+    worksheet: Annotated[
+        Path | None,
+        Option(exists=True, dir_okay=False, help="Moodle's grading worksheet, for its times."),
+    ] = None,
 ) -> None:
     """Put students' work into submitted/. Earlier attempts are kept in attempts/."""
     from betahat.workflow.collect import collect
 
+    if worksheet and not archive:
+        raise BetahatError("--worksheet gives the times of a Moodle download, so name that too.")
     with opened(assignment) as (course, name):
-        collection = collect(course, name, archive)
+        collection = collect(course, name, archive, worksheet=worksheet)
     filed = collection.filed
     total = counted(sum(map(len, filed.values())), "submission")
     say(
@@ -123,6 +129,8 @@ def grade(
 
 
 def summarise(course: "Course", name: str, summary: "GradeSummary") -> None:
+    from betahat.course.final_scores import Scorer
+
     efforts, tally = summary.efforts, summary.tally
     say(
         f"{counted(efforts.total(), 'submission')}: {efforts['ran']} run, "
@@ -144,6 +152,11 @@ def summarise(course: "Course", name: str, summary: "GradeSummary") -> None:
     say_list("Flags, for you only:", tally.flags, "yellow")
     say_list("Not graded, and in need of your attention:", tally.attention, "yellow")
     if tally.attention:
-        say(f"  Mend or replace their files in submitted/<id>/{name}/, and grade again.")
+        say(
+            "  Each line gives the cause. Put that right, and grade again. Where it lies in a "
+            f"student's files, those are in submitted/<id>/{name}/."
+        )
+    if due_time := Scorer(course, name).unconfirmed_due_time:
+        say(due_time, "yellow")
     if tally.awaiting:
         say(f"{counted(tally.awaiting, 'answer')} to mark by hand.")

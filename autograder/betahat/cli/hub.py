@@ -2,10 +2,11 @@
 
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Annotated
 
-from typer import Exit
+from typer import Exit, Option
 
-from betahat.cli.terminal import inert
+from betahat.cli.terminal import inert, say
 from betahat.errors import BetahatError
 
 
@@ -18,12 +19,20 @@ def hub() -> None:
     serve(Path.cwd())
 
 
-def doctor() -> None:
+def doctor(
+    rebuild: Annotated[
+        bool, Option("--rebuild", help="First make a lost database again, from what is left.")
+    ] = False,
+) -> None:
     """Check versions, the sandbox, the course and any Hub, and say how to mend them."""
     from betahat.cli.doctor import examine
 
+    if rebuild:
+        from betahat.workflow import rebuild as step
+
+        say("\n".join(step.rebuild(Path.cwd())))
     healthy = True
-    for finding in examine(Path.cwd()):
-        print(f"{finding.state:<8}{finding.topic:<10}{inert(finding.text)}", flush=True)
-        healthy &= finding.state != "problem"
+    for diagnosis in examine(Path.cwd()):
+        print(f"{diagnosis.state:<8}{diagnosis.topic:<10}{inert(diagnosis.text)}", flush=True)
+        healthy &= diagnosis.state != "problem"
     raise Exit(0 if healthy else 1)

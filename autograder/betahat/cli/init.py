@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from betahat.cli.arguments import AsJson, this_course
+from betahat.cli.arguments import AsJson, StudentId, known_student, this_course
 from betahat.cli.terminal import (
     print_data,
     print_table,
@@ -57,7 +57,11 @@ def init(
     ] = None,
     timezone: Annotated[
         str | None,
-        Option(metavar="ZONE", help="For due times, such as America/New_York.", show_default="UTC"),
+        Option(
+            metavar="ZONE",
+            help="For due times, such as America/New_York.",
+            show_default="this machine's",
+        ),
     ] = None,
 ) -> None:
     """Start a course with the shipped assignments. Nothing already there is overwritten."""
@@ -69,6 +73,7 @@ def init(
     with Course(folder) as course:
         say(f"{course.root.name} is a course with: {', '.join(course.own_data_assignments())}.")
         say(f"Its {PRIVATE_FOLDER}/ folder holds the course key: back it up, and never share it.")
+        say(f"Times are typed and shown in {course.settings.timezone}; --timezone changes that.")
         if had_config:
             say("The last lines of nbgrader_config.py send Formgrader's buttons through betahat.")
         if roster:
@@ -97,11 +102,9 @@ def roster_import(
 
 
 def _import_roster(course: "Course", file: Path) -> None:
-    from betahat.lms.roster import merge, read_roster
+    from betahat.workflow.roster import import_roster
 
-    listed = read_roster(file)
-    merged = merge(list(course.roster().values()), listed.people)
-    course.enrol(merged.people)
+    listed, merged = import_roster(course, file)
     say_list("Left out:", listed.skipped)
     known = [f"{new} is {kept}" for new, kept in merged.recognised.items()]
     say_list("Already on the roster under another id, which they keep:", known)
@@ -109,6 +112,23 @@ def _import_roster(course: "Course", file: Path) -> None:
         f"Read a {listed.format.replace('_', ' ')} roster: {len(merged.added)} added, "
         f"{len(merged.updated)} updated, {counted(len(merged.people), 'student')} in all."
     )
+
+
+def roster_remove(
+    student: StudentId,
+    undo: Annotated[bool, Option("--undo", help="Put them back.")] = False,
+) -> None:
+    """Take somebody off the roster and out of every export. Their work and marks are kept."""
+    from betahat.workflow.roster import remove_student, restore_student
+
+    with this_course() as course:
+        if not course.store.removed.text("", student):
+            known_student(course, student)
+        if undo:
+            restore_student(course, student)
+        else:
+            remove_student(course, student)
+    say(f"{student} is {'on' if undo else 'off'} the roster.")
 
 
 def roster_list(as_json: AsJson = False) -> None:

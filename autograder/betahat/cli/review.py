@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from betahat.cli.arguments import AssignmentName, opened, require_graded
+from betahat.cli.arguments import AssignmentName, opened, require_graded, say_if_not_final
 from betahat.cli.terminal import ask, say, say_next, say_wrapped
 from betahat.errors import BetahatError
 from betahat.reports.wording import counted
@@ -23,10 +23,11 @@ def review(
     again: Annotated[bool, Option("--again", help="Show those already marked, too.")] = False,
 ) -> None:
     """Read the written answers one by one, and type a mark for each."""
-    from betahat.workflow.review import save_mark, written_answers
+    from betahat.workflow.review import Clash, save_mark, written_answers
 
     with opened(assignment) as (course, name):
         require_graded(course, name)
+        say_if_not_final(course, name)
         answers = written_answers(course, name, marked_too=again)
         saved, asked = 0, None
         for number, answer in enumerate(answers, start=1):
@@ -38,8 +39,12 @@ def review(
             except EOFError:
                 break
             if given:
-                save_mark(course, name, answer, *given)
-                saved += 1
+                score, comment = given
+                try:
+                    save_mark(course, name, answer.student, answer.question, score, comment or None)
+                    saved += 1
+                except Clash as clash:
+                    say(f"{clash} `betahat review {name} --again` lets you change it.", "yellow")
         left = len(written_answers(course, name, marked_too=False))
     say(f"\nSaved {counted(saved, 'mark')}. {counted(left, 'answer')} left to mark.")
     if left:
@@ -64,7 +69,7 @@ def _show_question(course: "Course", name: str, answer: "WrittenAnswer") -> None
 
 
 def _show_answer(course: "Course", name: str, answer: "WrittenAnswer", place: str) -> None:
-    from betahat.workflow.review import context, text_of
+    from betahat.workflow.review import context, describe_mark, last_mark, text_of
 
     student, score = answer.student, answer.question.score
     now = "" if score is None else f", now marked {score:g}"
@@ -73,6 +78,11 @@ def _show_answer(course: "Course", name: str, answer: "WrittenAnswer", place: st
         say_wrapped(line, "dim")
     say()
     say_wrapped(text_of(course, name, answer), "cyan")
+    if answer.question.verdict == "manual" and answer.question.message:
+        say_wrapped(answer.question.message, "dim")
+    if answer.question.lapsed and (mark := last_mark(course, name, answer)):
+        given = describe_mark(course, mark)
+        say_wrapped(f"A different answer, in attempt {mark.attempt}, got {given}")
 
 
 def _ask_mark(most: float) -> tuple[float, str] | None:

@@ -25,10 +25,8 @@ if TYPE_CHECKING:
 
 def status() -> None:
     """Show the course at a glance."""
-    from betahat.course.deadlines import show_moment
-    from betahat.course.final_scores import final_scores
-    from betahat.course.staleness import edited_since_graded
-    from betahat.course.tally import Tally
+    from betahat.course.final_scores import Scorer, Tally, final_scores
+    from betahat.dates import show_time
 
     rows, remarks, attention = [], [], {}
     with this_course() as course:
@@ -38,11 +36,11 @@ def status() -> None:
                 unreleased.append(name)
                 continue
             tally = Tally.of(final_scores(course, name))
-            due = course.gradebook.due_date(name)
-            if due:
-                remarks.append(f"{name} is due {show_moment(due, course.settings.timezone)}.")
-            if edited_since_graded(course, name):
-                remarks.append(f"{name} was edited since these marks: `betahat grade {name}`.")
+            scorer = Scorer(course, name)
+            if due := scorer.class_due.due:
+                remarks.append(f"{name} is due {show_time(due, course.settings.timezone)}.")
+            held = [*tally.held.values(), scorer.unconfirmed_due_time]
+            remarks += dict.fromkeys(filter(None, held))
             rows.append(
                 [
                     name,
@@ -65,13 +63,19 @@ def status() -> None:
 
 def explain(assignment: AssignmentName, student: StudentId) -> None:
     """Answer "why did I get this mark?", with the student's values beside the right ones."""
-    from betahat.course.final_scores import final_scores
+    from betahat.course.final_scores import final_score, students_with_work
+    from betahat.dates import show_time
+    from betahat.workflow.history import history
 
     with opened(assignment) as (course, name):
-        if not course.folder("submitted", name, student).is_dir():
+        if student not in students_with_work(course, name):
             known_student(course, student)
-        (result,) = final_scores(course, name, [student])
+        result = final_score(course, name, student)
         _print_result(result, _lateness(course, name, result))
+        zone, events = course.settings.timezone, history(course, name, student)
+    if result.attempt:
+        lines = [f"  {show_time(event.at, zone)}  {event.text}\n" for event in events]
+        print_data(inert("".join([f"History (attempt {result.attempt} counts):\n", *lines])))
 
 
 def key(
@@ -146,6 +150,7 @@ def _print_result(result: "StudentResult", lateness: str = "") -> None:
     state = result.status.replace("_", " ")
     total = state if result.score is None else f"{result.score:g} of {result.max_score:g}"
     lines = [f"{who}: {total}", *([lateness] if lateness else [])]
+    lines += [f"Not final: {result.held}"] if result.held else []
     lines += [f"Note: {note}" for note in result.notes]
     lines += [f"Flag, for you only: {flag}" for flag in result.flags]
     for question in result.questions:
@@ -166,6 +171,8 @@ def _reasons(question: "QuestionResult") -> list[str]:
         reasons.append(f"{gave}The right value is {_shown(question.expected)}.")
     if question.auto_score is not None:
         reasons.append(f"Changed by hand from {question.auto_score:g}.")
+    if question.lapsed:
+        reasons.append("A mark by hand was for an earlier answer, so it does not apply.")
     if question.score is None:
         reasons.append("Still to be marked by hand.")
     reasons.append(f"Comment: {question.comment}" if question.comment else "")
@@ -173,17 +180,20 @@ def _reasons(question: "QuestionResult") -> list[str]:
 
 
 def _lateness(course: "Course", name: str, result: "StudentResult") -> str:
-    from betahat.course.deadlines import show_moment
-    from betahat.course.final_scores import due_for
+    from betahat.course.final_scores import Scorer
+    from betahat.dates import show_time
 
-    zone, due = course.settings.timezone, due_for(course, name, result.id)
-    parts = [f"Handed in {show_moment(result.submitted_at, zone)}."] if result.submitted_at else []
+    scorer = Scorer(course, name)
+    zone, due = course.settings.timezone, scorer.due_for(result.id)
+    parts = [f"Handed in {show_time(result.submitted_at, zone)}."] if result.submitted_at else []
     if due:
-        extension = "" if due == course.gradebook.due_date(name) else ", with an extension"
-        parts.append(f"Due {show_moment(due, zone)}{extension}.")
+        extension = "" if due == scorer.class_due.due else ", with an extension"
+        parts.append(f"Due {show_time(due, zone)}{extension}.")
     if result.seconds_late:
         hours = result.seconds_late / 3600
         parts.append(f"{hours:.1f} hours late, which costs {result.late_penalty:g} points.")
+    if result.marked_late and not result.submitted_at:
+        parts.append("The LMS marks it LATE but gives no time, so no penalty is taken.")
     return " ".join(parts)
 
 

@@ -7,9 +7,10 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
+from betahat.course.editions import edited_since_recorded, latest_handout
+from betahat.course.edits import take_in_folders
 from betahat.course.lesson import Lesson
 from betahat.course.records import Issued, StoredDataset
-from betahat.course.staleness import edited_since_recorded
 from betahat.errors import AuthorError, Ungradable
 from betahat.questions.dataset import Dataset
 from betahat.questions.key import Key
@@ -21,30 +22,45 @@ STORED_TOGETHER = 100
 def issue_data(lesson: Lesson, students: Iterable[str]) -> int:
     """Draw for those who have no data yet, and say how many that was."""
     shelf = lesson.course.store.issued
+    handout = latest_handout(lesson.course, lesson.name)
     waiting = (student for student in students if shelf.text(lesson.name, student) is None)
     count = 0
-    while batch := {s: _drawn(lesson, s, []) for s in islice(waiting, STORED_TOGETHER)}:
+    while batch := {s: _drawn(lesson, s, [], handout) for s in islice(waiting, STORED_TOGETHER)}:
         shelf.put(lesson.name, batch, replace=False)  # whoever drew first has handed it out
         count += len(batch)
     return count
 
 
 def redraw_data(lesson: Lesson, student: str) -> None:
+    """The earlier data is kept, for any work that was done with it."""
+    take_in_folders(lesson.course, lesson.name, [student])  # which was not done with the new
     shelf = lesson.course.store.issued
     with lesson.course.store.transaction():
         before = shelf.get(lesson.name, student)
-        replaced = [*before.replaced, before.own] if before else []
-        shelf.put(lesson.name, {student: _drawn(lesson, student, replaced)})
+        shelf.put(lesson.name, {student: next_draw(lesson, student, before)})
 
 
-def issued_variant(lesson: Lesson, student: str) -> Variant:
+def next_draw(lesson: Lesson, student: str, before: Issued | None) -> Issued:
+    if before is None:
+        return _drawn(lesson, student, [], latest_handout(lesson.course, lesson.name))
+    issued = _drawn(lesson, student, [*before.replaced, before.own], before.handout)
+    issued.replaced_hidden = before.replaced_hidden | {len(before.replaced): before.hidden}
+    return issued
+
+
+def issued_variant(lesson: Lesson, student: str, draw: int | None = None) -> Variant:
+    """The student's present data, or with `draw`, counted from 0, what they had before."""
     issued = lesson.course.store.issued.get(lesson.name, student)
     if issued is None:
         raise Ungradable(
             f"No data was issued to {student} for {lesson.name}. Check that the id is on the "
             f"roster, spelt the same way, then run `betahat release {lesson.name}`."
         )
-    return Variant(as_dataset(issued.own), as_dataset(issued.hidden))
+    if draw is None or draw >= len(issued.replaced):
+        return Variant(as_dataset(issued.own), as_dataset(issued.hidden))
+    hidden = issued.replaced_hidden.get(draw)
+    hidden = hidden or _drawn(lesson, student, issued.replaced[:draw]).hidden
+    return Variant(as_dataset(issued.replaced[draw]), as_dataset(hidden))
 
 
 def require_sound_edit(lesson: Lesson) -> None:
@@ -64,12 +80,17 @@ def as_dataset(stored: StoredDataset) -> Dataset:
     return Dataset(data, stored.story, stored.text, stored.given, stored.truth, stored.real)
 
 
-def _drawn(lesson: Lesson, student: str, replaced: list[StoredDataset]) -> Issued:
+def _drawn(lesson: Lesson, student: str, replaced: list[StoredDataset], handout: int = 0) -> Issued:
     variant = draw_variant(
         lesson.assignment, lesson.course.key, lesson.name, student, len(replaced)
     )
     try:
-        return Issued(own=_stored(variant.own), hidden=_stored(variant.hidden), replaced=replaced)
+        return Issued(
+            own=_stored(variant.own),
+            hidden=_stored(variant.hidden),
+            replaced=replaced,
+            handout=handout,
+        )
     except (TypeError, ValueError) as error:
         raise AuthorError(
             f"solutions/{lesson.name}.py: a Dataset holds only finite numbers and text: {error}"

@@ -4,13 +4,14 @@ import json
 from functools import cached_property
 
 from betahat.course.course import Course
+from betahat.course.editions import fingerprint, handout_cells, own_data_edition
+from betahat.course.edits import take_in_gradebook
 from betahat.course.records import Release
 from betahat.course.solutions_loader import load_assignment
 from betahat.course.source_notebook import CODE_STUB, with_terms
-from betahat.course.staleness import assignment_fingerprint
 from betahat.errors import AuthorError, BetahatError, Ungradable
+from betahat.files.reading import read_folder
 from betahat.nbgrader_io import generate
-from betahat.notebooks.folder import read_folder
 from betahat.notebooks.parse import Notebook, parse_notebook
 from betahat.repair.leftovers import DATA_FILE
 from betahat.selfcheck import validatable
@@ -26,7 +27,8 @@ class Lesson:
         for void in course.settings.policy(name).void:
             if void in self.assignment.questions:
                 self.assignment.questions[void].void = True
-        self.fingerprint = assignment_fingerprint(course, name, self._modules)
+        self.edition = own_data_edition(course, name, self._modules)
+        self.fingerprint = fingerprint(course, name, self.edition)
         self.source_name = f"{course.nbgrader.directories.source_directory}/{name}/{name}.ipynb"
 
     @cached_property
@@ -90,12 +92,16 @@ class Lesson:
         release = course.store.releases.get(name)
         if release and release.fingerprint == self.fingerprint and course.gradebook.notebooks(name):
             return
+        # The gradebook drops the marks on a cell that goes, so they are recorded first.
+        take_in_gradebook(course, name, sorted(course.gradebook.submitted_students(name)))
+        handouts, cells = release.handouts if release else [], handout_cells(self.student_notebook)
         release = Release(
             title=self.assignment.title,
             exam=self.assignment.exam,
             notebook=self.student_notebook,
             modules=self._modules,
             fingerprint=self.fingerprint,
+            handouts=handouts if handouts[-1:] == [cells] else [*handouts, cells],
         )
         generate.register(course.nbgrader, name, name, self.model_notebook, code_stub=CODE_STUB)
         course.store.releases.put(name, {"": release})

@@ -23,11 +23,12 @@ from betahat.files.writing import write_file
 
 FILE_NAME = "betahat.toml"
 FORMAT = 1
+LONGEST_GRACE_MINUTES = 366 * 24 * 60
 FeedbackTime = Literal["at_once", "after_due", "on_release"]
 
 
 class _Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
 class LimitSettings(_Section):
@@ -44,9 +45,9 @@ class LimitSettings(_Section):
 
 
 class Policy(_Section):
-    """One assignment's rules. Its due time is in the gradebook, where Formgrader edits it too."""
+    """One assignment's rules. Its due time is in the store, since Formgrader edits that too."""
 
-    grace_minutes: float = Field(default=0, ge=0)
+    grace_minutes: float = Field(default=0, ge=0, le=LONGEST_GRACE_MINUTES)
     penalty_per_day: float = Field(default=0, ge=0, le=100)  # per cent of the maximum score
     show_answers: bool = False
     void: list[str] = []
@@ -64,6 +65,7 @@ class Settings(_Section):
     format: Literal[1] = 1
     timezone: ZoneInfo = ZoneInfo("UTC")
     class_file: bool = False
+    pass_environment: list[str] = []  # variables that a plain assignment's runs inherit
     limits: LimitSettings = LimitSettings()
     assignments: dict[str, Policy] = {}
 

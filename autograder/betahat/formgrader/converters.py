@@ -1,6 +1,6 @@
 """Generate, Autograde and Generate Feedback."""
 
-from betahat.course.final_scores import record_lateness
+from betahat.course.final_scores import Scorer
 from betahat.course.lesson import WORKSHEET_FILE, Lesson
 from betahat.errors import BetahatError
 from betahat.formgrader.request import Request, for_each_assignment
@@ -52,7 +52,7 @@ def autograde(request: Request) -> None:
     tally = summary.tally
     request.say(*tally.notes)
     request.say(*(f"{c.student}: {c.before} → {c.after}, {c.cause}." for c in summary.changes))
-    request.warn(*tally.flags)
+    request.warn(*tally.flags, *filter(None, [Scorer(course, name).unconfirmed_due_time]))
     if tally.scores:
         request.say(
             f"Graded by betahat: {len(tally.scores)}, mean {tally.mean:.1f} of "
@@ -70,16 +70,15 @@ def autograde(request: Request) -> None:
 @for_each_assignment
 def generate_feedback(request: Request) -> None:
     course, name = request.course, request.assignment
-    ours = sorted({*course.store.graded.students(name)} & {*request.students_with("submitted")})
+    folders = course.store.folders.all(name)
+    ours = [s for s in request.students_with("submitted") if s in folders and folders[s].autograded]
     if not request.own_data:
         own_layout = request.stage.config.GenerateFeedback.keys() & _FEEDBACK_SETTINGS
         if not ours or own_layout or _why_not_ours(request):
             return request.leave_to_nbgrader()
     if not ours:
         raise BetahatError(f"There is no graded work on {name} to comment on. Autograde it first.")
-    with course.locked(name):
-        record_lateness(course, name, ours)  # the due time may have been edited since
-        pages = write_feedback(course, name, ours)
+    pages = write_feedback(course, name, ours)
     request.say(f"Feedback pages written by betahat: {len(pages)}.")
     if not request.own_data and set(request.students_with("autograded")) - set(ours):
         request.leave_to_nbgrader(without=ours)  # for the work that it graded itself

@@ -6,19 +6,22 @@ import tempfile
 from importlib.metadata import requires, version
 from pathlib import Path
 
+import tomlkit
 from packaging.requirements import Requirement
 
 import betahat
 from betahat.course.course import PRIVATE_FOLDER, Course
-from betahat.course.final_scores import final_scores
+from betahat.course.deadlines import class_due, set_class_due
+from betahat.course.final_scores import Scorer, final_score
 from betahat.course.lesson import Lesson
+from betahat.course.records import DueTime, Extension
 from betahat.course.settings import FILE_NAME
 from betahat.course.store import Store
-from betahat.course.submissions import Submission, file_attempts
 from betahat.errors import BetahatError
+from betahat.files.reading import read_folder
 from betahat.files.writing import write_file, zipped
 from betahat.gradescope.formats import not_graded_json, read_metadata, results_json
-from betahat.notebooks.folder import read_folder
+from betahat.workflow.collect import hand_in
 from betahat.workflow.grade import grade_class
 
 # Gradescope's Ubuntu 22.04 has Python 3.10, which is too old for nbgrader.
@@ -53,7 +56,7 @@ def autograder_zip(course: Course, name: str, *, sandbox: bool) -> bytes:
         "setup.sh": SETUP.format(python="{}.{}".format(*sys.version_info)).encode(),
         "run_autograder": RUN_AUTOGRADER.format(assignment=name, confinement=confinement).encode(),
         "requirements.txt": "\n".join([*pins, *on_linux, ""]).encode(),
-        f"course/{FILE_NAME}": (course.root / FILE_NAME).read_bytes(),
+        f"course/{FILE_NAME}": _settings(course, name),
         f"course/{PRIVATE_FOLDER}/betahat.db": _roster_and_data(course, name),
         f"course/source/{name}/{name}.ipynb": course.source_notebook(name).read_bytes(),
     }
@@ -84,9 +87,16 @@ def _graded(course: Course, name: str, home: Path, sandbox: bool) -> str:
     people = list(course.store.people.all("").values())
     handed_in = read_metadata(home / "submission_metadata.json", people)
     files = read_folder(home / "submission", max_mb=course.settings.limits.submission_mb).files
-    file_attempts(course, name, handed_in.student, [Submission.of(files, handed_in.submitted_at)])
+    if handed_in.due:
+        set_class_due(course, name, DueTime(due=handed_in.due, by="Gradescope"))
+    ours = Scorer(course, name).due_for(handed_in.student)
+    if ours and handed_in.own_due and handed_in.own_due > ours:
+        extension = Extension(until=handed_in.own_due, by="Gradescope")
+        course.store.extensions.add(name, handed_in.student, extension)
+    time = handed_in.submitted_at
+    hand_in(course, name, handed_in.student, files, source="gradescope", submitted_at=time)
     grade_class(course, name, sandbox=sandbox)
-    (result,) = final_scores(course, name, [handed_in.student])
+    result = final_score(course, name, handed_in.student)
     # Gradescope allows any number of attempts, so marks shown at once would give choices away.
     lesson, policy = Lesson(course, name), course.settings.policy(name)
     timing = policy.feedback_time("after_due", exam=lesson.assignment.exam)
@@ -97,14 +107,26 @@ def _graded(course: Course, name: str, home: Path, sandbox: bool) -> str:
     )
 
 
+def _settings(course: Course, name: str) -> bytes:
+    """Without the rules of other assignments, which the zip does not hold."""
+    document = tomlkit.parse((course.root / FILE_NAME).read_text(encoding="utf-8-sig"))
+    for other in course.settings.assignments.keys() - {name}:
+        del document.get("assignments", {})[other]
+    return tomlkit.dumps(document).encode()
+
+
 def _roster_and_data(course: Course, name: str) -> bytes:
-    """No course key, no marks, and nothing of other assignments."""
+    """With due times, but no course key, no marks, and nothing of other assignments."""
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "betahat.db")
         store = Store(path)
         store.people.put("", course.roster())
         store.releases.put(name, course.store.releases.all(name))
         store.issued.put(name, course.store.issued.all(name))
+        store.due_times.add(name, "", class_due(course, name))
+        for student in course.store.extensions.students(name):
+            for extension in course.store.extensions.of(name, student):
+                store.extensions.add(name, student, extension)
         store.close()
         return path.read_bytes()
 

@@ -20,12 +20,18 @@ Visibility = Literal["visible", "hidden", "after_due_date", "after_published"]
 _AS_TEXT = {"output_format": "text", "test_output_format": "text", "test_name_format": "text"}
 
 
+class _Dates(BaseModel):
+    due_date: AwareDatetime | None = None
+
+
 class _User(BaseModel):
     email: str
+    assignment: _Dates | None = None  # this student's own, where Gradescope has an extension
 
 
 class _Metadata(BaseModel):
     created_at: AwareDatetime
+    assignment: _Dates | None = None
     users: list[_User] = []
 
 
@@ -33,6 +39,8 @@ class _Metadata(BaseModel):
 class GradescopeSubmission:
     student: str
     submitted_at: datetime
+    due: datetime | None = None
+    own_due: datetime | None = None
 
 
 def read_metadata(path: Path, people: Sequence[Person]) -> GradescopeSubmission:
@@ -55,7 +63,8 @@ def read_metadata(path: Path, people: Sequence[Person]) -> GradescopeSubmission:
     person = Matcher(people).find(Person(id="", email=email)).person
     if not person:
         raise Ungradable(f"No single student on the roster has the address {email}.")
-    return GradescopeSubmission(person.id, metadata.created_at)
+    class_dates, own = metadata.assignment or _Dates(), metadata.users[0].assignment or _Dates()
+    return GradescopeSubmission(person.id, metadata.created_at, class_dates.due_date, own.due_date)
 
 
 def results_json(result: StudentResult, *, visibility: Visibility) -> str:
@@ -68,6 +77,9 @@ def results_json(result: StudentResult, *, visibility: Visibility) -> str:
     if result.awaiting_manual:
         lines.append(f"Still to be marked by hand: {', '.join(result.awaiting_manual)}.")
     tests = [_test(question) for question in result.questions]
+    # Gradescope shows the top-level output at once, whatever the visibility.
+    if lines and visibility != "visible":
+        tests, lines = [*tests, {"name": "Notes", "output": "\n".join(lines)}], []
     return _results(result.score, "\n".join(lines), visibility, "graded", tests)
 
 

@@ -1,244 +1,246 @@
-"""Grades one submission, doing no more than what has changed requires, and stores the outcome."""
+"""Grades one attempt, doing no more than what has changed requires, and stores the outcome."""
 
-import json
-import shutil
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Literal
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
 
+from betahat.course.attempts import HandIn
 from betahat.course.course import Course
-from betahat.course.records import Graded, StoredEvidence
-from betahat.course.submissions import Submission, read_submission
+from betahat.course.editions import edition, latest_handout
+from betahat.course.edits import take_in_gradebook
+from betahat.course.marks import answer_digests, automatic_result
+from betahat.course.records import Graded
+from betahat.course.runs import StoredRun, read_run, run_file, save_run
+from betahat.course.submissions import Submission
 from betahat.errors import BetahatError
-from betahat.files.writing import digest, write_files
-from betahat.grading.scheme import Run, Scheme
-from betahat.nbgrader_io.gradebook import SubmissionMarks
-from betahat.nbgrader_io.records import CellKey
-from betahat.notebooks.parse import Notebook, is_task
+from betahat.files.writing import digest
+from betahat.grading.provenance import Handout, handout_of, signs_of, with_added_cells
+from betahat.grading.scheme import Marks, Scheme, StaleEvidence
 from betahat.results import StudentResult
-from betahat.runner import Runner, RunnerError, SandboxUnavailable
+from betahat.runner import Runner, RunnerError, SandboxUnavailable, TemporaryFolderFull
+
+if TYPE_CHECKING:
+    from betahat.course.lesson import Lesson
 
 Effort = Literal["ran", "marked", "unchanged"]
+
 NO_SANDBOX = (
     "Students' code was not run, because it cannot be confined here. {} You can grade on Linux "
     "5.13 or later (WSL 2 and most containers will do) or on a JupyterHub, or add --no-sandbox to "
     "let students' code read and change everything that you can."
 )
+RENAMED = "This question has changed since you got your notebook, so your instructor will mark it."
 
 
 @dataclass(frozen=True)
 class Assessment:
+    content: str  # the digest of the files
     graded: Graded
     effort: Effort
-    before: Graded | None = None
-    evidence: StoredEvidence | None = None  # None where the stored evidence stands
-    files: Mapping[str, bytes] = field(default_factory=dict)  # for autograded/
+    run: StoredRun | None = None
 
 
-def open_scheme(course: Course, assignment: str, *, record: bool = True) -> Scheme:
-    """With `record`, an edit to the assignment since its release reaches the gradebook."""
-    if not course.has_own_data(assignment):
-        from betahat.grading.plain.scheme import PlainScheme
+class GradableAssignment:
+    """An assignment as it is now, with a way to mark work on any data that a student has had."""
 
-        return PlainScheme(course.nbgrader, assignment)
-    from betahat.course.issued_data import require_sound_edit
-    from betahat.course.lesson import Lesson
-    from betahat.grading.own_data.scheme import OwnDataScheme
+    def __init__(self, course: Course, name: str, *, record: bool = True) -> None:
+        """With `record`, an edit to the assignment since its release reaches the gradebook."""
+        self.course, self.name = course, name
+        self.lesson: Lesson | None = None
+        self.scheme: Scheme
+        self._earlier: dict[int, Scheme] = {}
+        if course.has_own_data(name):
+            from betahat.course import issued_data, lesson
+            from betahat.grading.own_data.scheme import OwnDataScheme
 
-    lesson = Lesson(course, assignment)
-    lesson.require_released()
-    require_sound_edit(lesson)
-    if record:
-        lesson.record()
-    return OwnDataScheme(lesson)
+            self.lesson = lesson.Lesson(course, name)
+            self.lesson.require_released()
+            issued_data.require_sound_edit(self.lesson)
+            if record:
+                self.lesson.record()
+            self.scheme, self.edition = OwnDataScheme(self.lesson), self.lesson.edition
+        else:
+            from betahat.grading.plain.scheme import PlainScheme
+
+            take_in_gradebook(course, name, sorted(course.gradebook.submitted_students(name)))
+            passed = course.settings.pass_environment
+            self.scheme = PlainScheme(course.nbgrader, name, pass_environment=passed, record=record)
+            self.edition = edition(course, name)
+        self.void = course.settings.policy(name).void
+        release = course.store.releases.get(name)
+        self.handouts = release.handouts if release else []
+
+    def on_earlier_data(self, draw: int) -> Scheme:
+        from betahat.course.issued_data import issued_variant
+        from betahat.grading.own_data.scheme import OwnDataScheme
+
+        lesson = self.lesson
+        assert lesson
+        if draw not in self._earlier:
+            self._earlier[draw] = OwnDataScheme(lesson, lambda s: issued_variant(lesson, s, draw))
+        return self._earlier[draw]
 
 
-def read_autograded(course: Course, assignment: str, result: StudentResult) -> dict[str, Notebook]:
-    """The executed notebooks that this result's questions point into, as far as they exist."""
-    folder = course.folder("autograded", assignment, result.id)
-    names = dict.fromkeys(question.notebook for question in result.questions if question.cells)
-    notebooks = {}
-    for name in names:
-        try:
-            notebooks[name] = _joined(json.loads((folder / f"{name}.ipynb").read_bytes()))
-        except (FileNotFoundError, ValueError):
-            continue
-    return notebooks
+@dataclass(frozen=True)
+class _Job:
+    student: str
+    content: str
+    read: Callable[[], Submission]
+    draws: Sequence[int]  # the data sets that it may have been done with
+    latest_draw: int
+    handouts: range
 
 
 class Grader:
     """`assess` writes nothing and may be called from many threads; `save` is the one writer."""
 
-    def __init__(self, course: Course, assignment: str, scheme: Scheme, runner: Runner) -> None:
-        self._course, self._name, self._scheme, self._runner = course, assignment, scheme, runner
-        self._limits = course.limits
+    def __init__(self, assignment: GradableAssignment, runner: Runner) -> None:
+        self._assignment, self._runner = assignment, runner
+        self._course, self._name = assignment.course, assignment.name
+        self._limits = self._course.limits
 
-    def assess(
-        self, student: str, submission: Submission | None = None, *, force: bool = False
-    ) -> Assessment:
-        """Of what is in submitted/, unless a submission is given."""
-        before = self._course.store.graded.get(self._name, student)
+    def assess(self, student: str, hand_in: HandIn, *, force: bool = False) -> Assessment:
+        course, attempt = self._course, hand_in.attempt
+        before = automatic_result(course, self._name, student, hand_in.content)
+        if before and attempt.lost:
+            return Assessment(hand_in.content, before, "unchanged")
+        latest, first_handout = self._issued(student)
+        known = before if before and before.result.status == "graded" else None
+        job = _Job(
+            student,
+            hand_in.content,
+            lambda: Submission(hand_in.files(course), attempt.notes),
+            [known.draw] if known else range(attempt.draws),
+            latest,
+            range(min(first_handout, attempt.handout), attempt.handout + 1),
+        )
+        return self._safely(job, None if force else known)
+
+    def assess_files(self, student: str, submission: Submission) -> Assessment:
+        """Of files that are no attempt."""
+        latest, first_handout = self._issued(student)
+        handouts = range(first_handout, latest_handout(self._course, self._name) + 1)
+        draws = range(latest + 1)
+        job = _Job(student, submission.content, lambda: submission, draws, latest, handouts)
+        return self._safely(job, None)
+
+    def not_graded(self, student: str, content: str, cause: str) -> Assessment:
+        max_score = self._assignment.scheme.max_score
+        result = StudentResult(
+            id=student, status="needs_attention", max_score=max_score, notes=[cause]
+        )
+        graded = Graded(result=result, edition=self._assignment.edition)
+        return Assessment(content, graded, "ran")
+
+    def save(self, assessments: Sequence[Assessment]) -> None:
+        """The record goes last and says "done", so a killed run is simply taken up again."""
+        results = {}
+        for done in (a for a in assessments if a.effort != "unchanged"):
+            student = done.graded.result.id
+            if done.run:
+                save_run(self._course, self._name, student, done.content, done.run)
+            results[f"{student}/{done.content}"] = done.graded
+        self._course.store.results.put(self._name, results)
+
+    def _issued(self, student: str) -> tuple[int, int]:
+        """The number of the student's present data, and of their first handout."""
+        issued = self._course.store.issued.get(self._name, student)
+        return (len(issued.replaced), issued.handout) if issued else (0, 0)
+
+    def _safely(self, job: _Job, before: Graded | None) -> Assessment:
         try:
-            folder = self._course.folder("submitted", self._name, student)
-            submission = submission or read_submission(self._course, folder)
-            return self._assess(student, submission, before, force)
+            tried = [self._on_data(job, draw, before) for draw in job.draws]
+            chosen = tried[0] if len(tried) == 1 else self._likeliest(job, tried)
+            if chosen.effort != "unchanged" and chosen.graded.draw < job.latest_draw:
+                chosen.graded.result.flags.append(
+                    "This work was done on the data from before a redraw, and is marked on that."
+                )
+            return chosen
         except SandboxUnavailable as problem:
             raise BetahatError(NO_SANDBOX.format(problem)) from problem
+        except TemporaryFolderFull as full:
+            raise BetahatError(str(full)) from full
         except (BetahatError, RunnerError) as error:
             cause = str(error)
         except Exception as error:  # a fault of ours: it stops neither the class nor costs a zero
             cause = f"betahat failed on this submission with {type(error).__name__}: {error}"
+        return self.not_graded(job.student, job.content, cause)
+
+    def _likeliest(self, job: _Job, tried: Sequence[Assessment]) -> Assessment:
+        """After a redraw. Where nothing shows which data was used, the student gets the better."""
+        from betahat.course.issued_data import issued_variant
+
+        lesson, submission = self._assignment.lesson, job.read()
+        assert lesson
+
+        def likelihood(one: Assessment) -> tuple[object, ...]:
+            result, draw = one.graded.result, one.graded.draw
+            dataset = issued_variant(lesson, job.student, draw).own
+            return *signs_of(dataset, result.questions, submission), result.raw_score, draw
+
+        return max(tried, key=likelihood)
+
+    def _on_data(self, job: _Job, draw: int, before: Graded | None) -> Assessment:
+        assignment, student = self._assignment, job.student
+        scheme = assignment.on_earlier_data(draw) if draw < job.latest_draw else assignment.scheme
+        facts = (job.content, scheme.run_fingerprint(student), self._limits, draw)
+        run_fingerprint, mark_fingerprint = digest({}, *facts), scheme.mark_fingerprint(student)
+        run = marks = None
+        if before and before.run_fingerprint == run_fingerprint:
+            same = (before.mark_fingerprint, before.edition) == (
+                mark_fingerprint,
+                assignment.edition,
+            )
+            if same and run_file(self._course, self._name, student, job.content).exists():
+                return Assessment(job.content, before, "unchanged")
+            run = read_run(self._course, self._name, student, job.content)
+        if run and run.fingerprint == run_fingerprint:
+            with suppress(StaleEvidence):
+                marks = scheme.mark(student, run.evidence)
+        effort: Effort = "marked" if marks else "ran"
+        submission, handout, lesson = job.read(), Handout(), assignment.lesson
+        files = submission.files
+        if lesson and len(assignment.handouts) > 1:
+            present = lesson.student_notebook
+            handout = handout_of(submission, assignment.handouts, job.handouts, present)
+            files = with_added_cells(submission, handout, present)
+        if run is None or marks is None:
+            fresh = scheme.run(student, files, self._runner)
+            notes = [*submission.notes, *fresh.notes]
+            run = StoredRun(fresh.notebooks, fresh.files, notes, fresh.evidence, run_fingerprint)
+            marks = scheme.mark(student, run.evidence)
+        scheme.annotate(run.notebooks, marks)
+        not_on_handout = _not_on_handout(marks, handout)
         result = StudentResult(
             id=student,
-            status="needs_attention",
-            max_score=self._scheme.max_score,
-            notes=[cause],
-            submitted_at=submission.submitted_at if submission else None,
+            status="graded",
+            max_score=scheme.max_score,
+            notes=run.notes,
+            flags=marks.flags,
+            questions=marks.questions,
+            story=marks.story,
         )
-        graded = Graded(result=result, content=submission.content if submission else "")
-        if before:  # so that the same work, once it can be graded again, keeps its time
-            graded.work, graded.first_submitted_at = before.work, before.first_submitted_at
-        return Assessment(graded, "ran", before)
-
-    def save(self, assessments: Sequence[Assessment]) -> None:
-        """The record goes last and says "done", so a killed run is simply taken up again."""
-        course, name = self._course, self._name
-        changed = {a.graded.result.id: a for a in assessments if a.effort != "unchanged"}
-        if not changed:
-            return
-        self._flag_stale_manual_marks(changed)
-        # Until the new record is in, the old one must not vouch for half-replaced files.
-        course.store.graded.put(
-            name,
-            {
-                student: a.before.model_copy(update={"run_fingerprint": ""})
-                for student, a in changed.items()
-                if a.before and a.evidence
-            },
-        )
-        for student, assessment in changed.items():
-            folder = course.folder("autograded", name, student)
-            if assessment.effort == "ran":
-                shutil.rmtree(folder, ignore_errors=True)
-            write_files(folder, assessment.files)
-        results = [assessment.graded.result for assessment in changed.values()]
-        course.gradebook.save_marks(
-            name,
-            [
-                SubmissionMarks(
-                    result.id, result.submitted_at, result.questions, bool(result.flags)
-                )
-                for result in results
-                if result.status == "graded"
-            ],
-        )
-        if ungraded := [result.id for result in results if result.status != "graded"]:
-            course.gradebook.clear_marks(name, ungraded)
-        with course.store.transaction():
-            course.store.evidence.put(
-                name, {s: a.evidence for s, a in changed.items() if a.evidence}
-            )
-            course.store.graded.put(name, {s: a.graded for s, a in changed.items()})
-
-    def _assess(
-        self, student: str, submission: Submission, before: Graded | None, force: bool
-    ) -> Assessment:
-        scheme = self._scheme
-        facts = (submission.content, scheme.run_fingerprint(student), self._limits)
-        run_fingerprint = digest({}, *facts)
-        mark_fingerprint = scheme.mark_fingerprint(student)
-        run = None
-        if before and before.run_fingerprint == run_fingerprint and not force:
-            same_marks = before.mark_fingerprint == mark_fingerprint
-            same_time = before.result.submitted_at == submission.submitted_at
-            if same_marks and same_time and self._has_notebooks(before.result):
-                return Assessment(before, "unchanged", before)
-            run = self._stored_run(before.result)
-        effort: Effort = "marked" if run else "ran"
-        if run is None:
-            fresh = scheme.run(student, submission.files, self._runner)
-            run = Run(
-                fresh.evidence, fresh.notebooks, [*submission.notes, *fresh.notes], fresh.files
-            )
-        marks = scheme.mark(student, run.evidence)
-        scheme.annotate(run.notebooks, marks)
-        same_work = before is not None and before.work == submission.work
-        times = [
-            submission.submitted_at,
-            before.first_submitted_at if before and same_work else None,
-        ]
         graded = Graded(
-            result=StudentResult(
-                id=student,
-                status="graded",
-                max_score=scheme.max_score,
-                notes=run.notes,
-                flags=marks.flags,
-                questions=marks.questions,
-                story=marks.story,
-                submitted_at=submission.submitted_at,
-            ),
-            content=submission.content,
-            work=submission.work,
-            first_submitted_at=min((time for time in times if time), default=None),
+            result=result,
+            answers=answer_digests(result, run.notebooks, draw),
+            draw=draw,
+            handout=handout.number,
+            not_on_handout=not_on_handout,
+            edition=assignment.edition,
+            void=assignment.void,
             run_fingerprint=run_fingerprint,
             mark_fingerprint=mark_fingerprint,
-            lasting_flags=before.lasting_flags if before and same_work else [],
         )
-        notebooks = {f"{n}.ipynb": json.dumps(nb).encode() for n, nb in run.notebooks.items()}
-        evidence = StoredEvidence(evidence=run.evidence) if effort == "ran" else None
-        files = {**run.files, **notebooks, **submission.receipt}
-        return Assessment(graded, effort, before, evidence, files)
-
-    def _has_notebooks(self, result: StudentResult) -> bool:
-        return self._course.folder("autograded", self._name, result.id).is_dir()
-
-    def _stored_run(self, result: StudentResult) -> Run | None:
-        stored = self._course.store.evidence.get(self._name, result.id)
-        notebooks = read_autograded(self._course, self._name, result)
-        return Run(stored.evidence, notebooks, result.notes) if stored and notebooks else None
-
-    def _flag_stale_manual_marks(self, changed: Mapping[str, Assessment]) -> None:
-        resubmitted = {
-            student: a.before
-            for student, a in changed.items()
-            if a.before and a.before.work and a.before.work != a.graded.work
-        }
-        if not resubmitted:
-            return
-        for student, held in self._course.gradebook.submissions(self._name, resubmitted).items():
-            before, after = resubmitted[student], changed[student]
-            old = _work(before.result, read_autograded(self._course, self._name, before.result))
-            names = {question.notebook for question in after.graded.result.questions}
-            files = {name: after.files.get(f"{name}.ipynb") for name in names}
-            new = _work(after.graded.result, {n: json.loads(f) for n, f in files.items() if f})
-            after.graded.lasting_flags = [
-                stale_mark_flag(cell[1])
-                for cell, mark in held.cells.items()
-                if mark.manual_score is not None
-                if cell not in old
-                or old[cell] != new.get(cell)
-                or stale_mark_flag(cell[1]) in before.lasting_flags
-            ]
+        return Assessment(job.content, graded, effort, run)
 
 
-def stale_mark_flag(question: str) -> str:
-    return f"The manual mark for {question} was given before this submission. Look at it again."
-
-
-def _work(result: StudentResult, notebooks: Mapping[str, Notebook]) -> dict[CellKey, object]:
-    """What a person's mark rested on. A task's work may be anywhere, so it is left out."""
-    return {
-        (q.notebook, q.name): (q.score, [cell["source"] for cell in cells])
-        for q in result.questions
-        if q.notebook in notebooks
-        if (cells := [c for at, c in enumerate(notebooks[q.notebook]["cells"]) if at in q.cells])
-        if not any(map(is_task, cells))
-    }
-
-
-def _joined(notebook: Notebook) -> Notebook:
-    """Jupyter splits text into lists of lines if someone opens and saves the file."""
-    for cell in notebook["cells"]:
-        cell["source"] = "".join(cell["source"])
-    return notebook
+def _not_on_handout(marks: Marks, handout: Handout) -> list[str]:
+    """The questions that the student never saw. One that may only be renamed goes to a person."""
+    unseen = [q for q in marks.questions if q.name in handout.added and q.verdict == "unanswered"]
+    if not handout.renamed:
+        return [question.name for question in unseen]
+    for question in unseen:
+        question.verdict, question.score, question.message = "manual", None, RENAMED
+        question.sub_verdict = None
+    return []

@@ -15,6 +15,10 @@ def is_ours(output: Mapping[str, Any]) -> bool:
     return bool(output.get("metadata", {}).get(OURS))
 
 
+class StaleEvidence(Exception):
+    """Marking now needs a run that the stored evidence does not hold."""
+
+
 @dataclass(frozen=True)
 class Run:
     evidence: dict[str, Any]  # plain JSON: stored, so that marking again needs no run

@@ -14,9 +14,9 @@ from jupyterhub.services.auth import HubAuth
 from tornado import web
 
 from betahat.errors import BetahatError, Refusal
-from betahat.hub.attempt_store import AttemptStore
 from betahat.hub.instructor_api import InstructorApi
 from betahat.hub.live_course import LiveCourse
+from betahat.hub.scopes import teaching_scope
 from betahat.hub.student_api import StudentApi
 
 log = logging.getLogger(__name__)
@@ -24,7 +24,7 @@ Result = TypeVar("Result")
 REQUESTS_PER_MINUTE = 600
 OUR_FAULT = "The course's service failed. Try again, and tell your instructor if it keeps failing."
 # Separate threads for each kind of work, so that a receipt never queues behind a page.
-THREADS = {"receipts": 4, "lists": 2, "pages": 1, "office": 2}
+THREADS = {"receipts": 4, "lists": 2, "pages": 1, "instructors": 2}
 
 
 @dataclass
@@ -32,7 +32,6 @@ class Service:
     name: str
     auth: HubAuth
     live: LiveCourse
-    ledger: AttemptStore
     wake_grader: Callable[[], None]
     pools: dict[str, ThreadPoolExecutor] = field(
         default_factory=lambda: {kind: ThreadPoolExecutor(n) for kind, n in THREADS.items()}
@@ -44,7 +43,7 @@ class Service:
 
     @property
     def teaching_scope(self) -> str:
-        return f"custom:{self.name}:teach"
+        return teaching_scope(self.name)
 
 
 class Route(web.RequestHandler):
@@ -55,8 +54,8 @@ class Route(web.RequestHandler):
 
     def initialize(self, service: Service) -> None:
         self.service = service
-        self.desk = StudentApi(service.live, service.ledger)
-        self.office = InstructorApi(service.live, service.ledger)
+        self.student_api = StudentApi(service.live)
+        self.instructor_api = InstructorApi(service.live)
 
     def set_default_headers(self) -> None:
         self.set_header("Cache-Control", "no-store")

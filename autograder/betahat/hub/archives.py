@@ -1,4 +1,4 @@
-"""A submission travels, and is kept, as a zip file."""
+"""Reads the zip file in which a submission arrives."""
 
 from http import HTTPStatus
 from pathlib import Path
@@ -6,9 +6,7 @@ from pathlib import Path
 from betahat.course.course import Course
 from betahat.course.submissions import SECRET_FILE, TIMESTAMP_FILE, Submission
 from betahat.errors import Refusal, Ungradable
-from betahat.files.reading import MB as MB
-from betahat.files.reading import Contents, TooLarge, read_zip
-from betahat.hub.attempt_store import Attempt, AttemptStore
+from betahat.files.reading import TooLarge, read_zip
 
 _RESERVED = (TIMESTAMP_FILE, SECRET_FILE)  # the student's word for these is never taken
 
@@ -22,33 +20,21 @@ def too_large(course: Course) -> Refusal:
     )
 
 
-def checked_size(course: Course, upload: Path) -> int:
-    """The room that it takes. Whatever passes here can be read when its turn comes."""
+def read_upload(course: Course, upload: Path) -> Submission:
     try:
-        files = _read(course, upload).files
+        found = read_zip(
+            upload,
+            ignore=course.nbgrader.ignore,
+            max_mb=course.settings.limits.submission_mb,
+            max_files=course.limits.files - len(_RESERVED),
+        )
     except TooLarge as error:
         raise too_large(course) from error
     except Ungradable as error:
-        raise Refusal(
-            HTTPStatus.BAD_REQUEST, f"{error} Put that right and submit again."
-        ) from error
+        message = f"{error} Put that right and submit again."
+        raise Refusal(HTTPStatus.BAD_REQUEST, message) from error
+    files = {n: body for n, body in found.files.items() if n.partition("/")[0] not in _RESERVED}
     if not any(name.lower().endswith(".ipynb") for name in files):
         message = "There is no notebook in the assignment's folder. Put it back and submit again."
         raise Refusal(HTTPStatus.BAD_REQUEST, message)
-    return max(sum(map(len, files.values())), upload.stat().st_size)
-
-
-def unpacked(course: Course, ledger: AttemptStore, attempt: Attempt) -> Submission:
-    found = _read(course, ledger.archive(attempt.receipt))
-    return Submission.of(found.files, attempt.at, found.notes)
-
-
-def _read(course: Course, archive: Path) -> Contents:
-    found = read_zip(
-        archive,
-        ignore=course.nbgrader.ignore,
-        max_mb=course.settings.limits.submission_mb,
-        max_files=course.limits.files - len(_RESERVED),
-    )
-    own = {n: body for n, body in found.files.items() if n.partition("/")[0] not in _RESERVED}
-    return Contents(own, found.notes)
+    return Submission(files, found.notes)

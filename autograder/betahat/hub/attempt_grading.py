@@ -1,160 +1,97 @@
-"""Grades one student's new attempts, and puts the one that counts in submitted/."""
+"""Grades what one student has waiting, and takes them off the queue."""
 
-import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
+from betahat.course.attempts import HandIn, hand_ins
 from betahat.course.course import Course
-from betahat.course.final_scores import OwnStanding, record_lateness
-from betahat.course.records import Graded
-from betahat.course.submissions import Submission, file_attempts, keep_aside
-from betahat.files.writing import digest
-from betahat.grading.grader import Assessment, Grader
-from betahat.grading.scheme import Scheme
-from betahat.hub.archives import unpacked
-from betahat.hub.attempt_store import Attempt, AttemptHistory, AttemptStore
-from betahat.hub.live_course import enrol_if_new
-from betahat.results import StudentResult
+from betahat.course.final_scores import Scorer
+from betahat.course.mirror import mirror
+from betahat.course.records import Folders, Queued
+from betahat.grading.grader import Assessment, GradableAssignment, Grader
+from betahat.runner import Runner
 
 MOST_STARTS = 5
 GAVE_UP = "Grading stopped each time it reached this submission. Your instructor can grade it."
 
 
 @dataclass(frozen=True)
-class GradedAttempt:
+class GradedAttempts:
     student: str
-    seen: int  # attempts; more may have come in since
-    counting: Attempt
-    submission: Submission | None  # that attempt's, if it has to be filed
-    assessment: Assessment | None
+    entries: int  # in their log of attempts; more may have come in since
+    assessments: list[Assessment]
 
 
-@dataclass(frozen=True)
 class AttemptGrader:
     """For one assignment. `mark` runs in many threads, and `file` is the one writer."""
 
-    course: Course
-    ledger: AttemptStore
-    name: str
-    scheme: Scheme
-    grader: Grader
+    def __init__(self, assignment: GradableAssignment, runner: Runner) -> None:
+        self._course, self._name = assignment.course, assignment.name
+        self._grader = Grader(assignment, runner)
 
-    def mark(self, student: str) -> GradedAttempt:
-        with self.ledger.changing(self.name, student) as history:
-            history.starts += 1
-        by_best = self.course.settings.policy(self.name).counts == "best"
-        marked: dict[str, Graded] = {}
-        fresh: dict[str, tuple[Submission, Assessment]] = {}
-        for number, attempt in enumerate(history.attempts):
-            known = self.ledger.marked.get(self.name, attempt.receipt)
-            stale = known and known.mark_fingerprint != self.scheme.mark_fingerprint(student)
-            if known is None or number >= history.settled or (by_best and stale):
-                fresh[attempt.receipt] = self._assess(student, attempt, history)
-                known = fresh[attempt.receipt][1].graded
-            marked[attempt.receipt] = known
-        counting = self._best(student, history, marked) if by_best else history.attempts[-1]
-        to_file = counting.receipt if by_best else _first_of_last_work(fresh, counting.receipt)
-        for receipt in fresh.keys() - {to_file, history.counting}:
-            keep_aside(self.course, self.name, student, fresh[receipt][0])
-        seen = len(history.attempts)
-        if counting.receipt == history.counting:
-            return GradedAttempt(
-                student, seen, counting, None, None
-            )  # the instructor may have mended it
-        chosen = fresh.get(to_file) or self._assess(student, counting, history)
-        return GradedAttempt(student, seen, counting, *chosen)
+    def mark(self, student: str) -> GradedAttempts:
+        course, name = self._course, self._name
+        starts = count_start(course, name, student, 1)
+        entries = len(course.store.attempts.of(name, student))
+        assessments = [
+            # One submission must not take the grader down for ever.
+            self._grader.not_graded(student, hand_in.content, GAVE_UP)
+            if starts > MOST_STARTS
+            else self._grader.assess(student, hand_in)
+            for hand_in in _to_grade(course, name, student, Scorer(course, name))
+        ]
+        return GradedAttempts(student, entries, assessments)
 
-    def file(self, outcomes: Sequence[GradedAttempt]) -> None:
-        """Under the assignment's lock. The ledger goes last, so after a kill it is all redone."""
-        course, name = self.course, self.name
-        assessments = []
-        for outcome in outcomes:
-            if outcome.submission and outcome.assessment:
-                if _file(course, name, outcome.student, [outcome.submission]):
-                    assessments.append(outcome.assessment)
+    def file(self, outcomes: Sequence[GradedAttempts]) -> None:
+        """Under the assignment's lock. The queue goes last, so after a kill it is all redone."""
+        store, name = self._course.store, self._name
+        self._grader.save([done for outcome in outcomes for done in outcome.assessments])
+        mirror(self._course, name, [outcome.student for outcome in outcomes])
+        with store.transaction():
+            for outcome in outcomes:
+                if len(store.attempts.of(name, outcome.student)) == outcome.entries:
+                    store.queue.remove(name, outcome.student)
                 else:
-                    assessments.append(self.grader.assess(outcome.student))
-        if assessments:
-            self.grader.save(assessments)
-            record_lateness(course, name, [a.graded.result.id for a in assessments])
-        for outcome in outcomes:
-            basis = basis_of(course, name, outcome.student)
-            with self.ledger.changing(name, outcome.student) as history:
-                history.settled, history.counting = outcome.seen, outcome.counting.receipt
-                history.basis, history.starts = basis, 0
-
-    def _assess(
-        self, student: str, attempt: Attempt, history: AttemptHistory
-    ) -> tuple[Submission, Assessment]:
-        submission = unpacked(self.course, self.ledger, attempt)
-        if history.starts > MOST_STARTS:  # it must not take the grader down for ever
-            result = StudentResult(
-                id=student,
-                status="needs_attention",
-                max_score=self.scheme.max_score,
-                notes=[GAVE_UP],
-                submitted_at=attempt.at,
-            )
-            assessment = Assessment(Graded(result=result, content=submission.content), "ran")
-        else:
-            assessment = self.grader.assess(student, submission, force=True)
-        notebooks = {
-            file.removesuffix(".ipynb"): json.loads(content)
-            for file, content in assessment.files.items()
-            if file.endswith(".ipynb")
-        }
-        self.ledger.keep_notebooks(attempt.receipt, notebooks)
-        self.ledger.marked.put(self.name, {attempt.receipt: assessment.graded})
-        return submission, assessment
-
-    def _best(self, student: str, history: AttemptHistory, marked: Mapping[str, Graded]) -> Attempt:
-        standing = OwnStanding(self.course, self.name, student)
-
-        def worth(attempt: Attempt) -> float:
-            result = marked[attempt.receipt].result.model_copy(deep=True)
-            for question in result.questions:
-                # Or an attempt that leaves written answers out could win.
-                if question.score is None:
-                    question.score = question.max_score
-            standing.add_lateness(result, attempt.at)
-            return -1.0 if result.score is None else result.score
-
-        return max(reversed(history.attempts), key=worth)
+                    count_start(self._course, name, outcome.student, None)
 
 
-def basis_of(course: Course, name: str, student: str) -> str:
-    """Changes when another of the same attempts might be the one that counts."""
-    policy = course.settings.policy(name)
-    if policy.counts == "last":
-        return "last"
-    graded, due = course.store.graded.get(name, student), OwnStanding(course, name, student).due
-    marks = graded and graded.mark_fingerprint
-    return digest({}, marks, due, policy.grace_minutes, policy.penalty_per_day)
+def waiting(course: Course) -> list[tuple[str, str]]:
+    """Assignment and student, longest wait first."""
+    queue = course.store.queue
+    tasks = [(q.since, name, s) for name in queue.assignments() for s, q in queue.all(name).items()]
+    return [(name, student) for _, name, student in sorted(tasks)]
 
 
-def file_ungraded(course: Course, ledger: AttemptStore, name: str, student: str) -> None:
-    """While grading is impossible, work still shows in submitted/ and not as missing."""
-    by_best = course.settings.policy(name).counts == "best"
-    with course.locked(name):
-        if not (by_best and course.folder("submitted", name, student).exists()):
-            history = ledger.history(name, student)
-            waiting = history.attempts[history.settled :]
-            _file(course, name, student, [unpacked(course, ledger, one) for one in waiting])
+def count_start(course: Course, name: str, student: str, more: int | None) -> int:
+    """Add to the times that grading has begun without finishing, or with None forget them."""
+    with course.store.transaction():
+        queued = course.store.queue.get(name, student) or Queued(since=datetime.now(UTC))
+        queued.starts = 0 if more is None else queued.starts + more
+        course.store.queue.put(name, {student: queued})
+    return queued.starts
 
 
-def _first_of_last_work(fresh: Mapping[str, tuple[Submission, Assessment]], last: str) -> str:
-    """Handing in the same work again does not make it late, however long the queue was."""
-    first = last
-    for receipt in reversed(list(fresh)) if last in fresh else ():
-        if fresh[receipt][0].work != fresh[last][0].work:
-            break
-        first = receipt
-    return first
+def needs_another_look(course: Course, name: str, student: str, scorer: Scorer) -> bool:
+    """A new rule, an extension or a mended file may have changed which attempt counts."""
+    attempts = hand_ins(course, name, student)
+    if not any(hand_in.attempt.receipt for hand_in in attempts):
+        return False
+    rivals = scorer.rivals(student, attempts)
+    if any(scorer.graded(student, hand_in) is None for hand_in in rivals):
+        return True
+    # Once the instructor has regraded one attempt, the others must be compared on equal terms.
+    if len(rivals) > 1 and len({scorer.is_graded(student, hand_in) for hand_in in rivals}) > 1:
+        return True
+    counting = scorer.counting(student, attempts)
+    shown = (course.store.folders.get(name, student) or Folders()).submitted
+    in_class = course.store.removed.text("", student) is None
+    return in_class and counting is not None and counting.number != (shown and shown.attempt)
 
 
-def _file(course: Course, name: str, student: str, attempts: Sequence[Submission]) -> bool:
-    """Whether submitted/ was written. It is not if it holds the same work from earlier."""
-    enrol_if_new(course, student)
-    by_best = course.settings.policy(name).counts == "best"
-    filed = file_attempts(course, name, student, attempts, even_if_older=by_best)
-    return filed in ("new", "replaced")
+def _to_grade(course: Course, name: str, student: str, scorer: Scorer) -> list[HandIn]:
+    """Each attempt on the Hub gets its feedback, and those that may count are kept up to date."""
+    attempts = hand_ins(course, name, student)
+    unseen = [h for h in attempts if h.attempt.receipt and scorer.graded(student, h) is None]
+    stale = [h for h in scorer.rivals(student, attempts) if not scorer.is_graded(student, h)]
+    return list({hand_in.content: hand_in for hand_in in (*unseen, *stale)}.values())

@@ -4,20 +4,24 @@ from http import HTTPStatus
 from typing import Any
 
 from betahat import __version__
+from betahat.course.attempts import hand_ins
+from betahat.course.editions import edited_since_recorded
+from betahat.course.final_scores import Scorer
 from betahat.course.lesson import Lesson
 from betahat.course.records import Offer
-from betahat.course.staleness import edited_since_recorded
+from betahat.dates import show_time
 from betahat.errors import Refusal
-from betahat.hub.attempt_store import AttemptStore
 from betahat.hub.live_course import LiveCourse, has_release
+from betahat.hub.student_api import sent
 from betahat.nbgrader_io.timestamps import format_timestamp
 from betahat.runner import sandbox_problem
+from betahat.workflow.feedback import release_feedback
 from betahat.workflow.release import publish
 
 
 class InstructorApi:
-    def __init__(self, live: LiveCourse, ledger: AttemptStore) -> None:
-        self._live, self._ledger = live, ledger
+    def __init__(self, live: LiveCourse) -> None:
+        self._live = live
 
     def release(self, name: str) -> str:
         course = self._live.current()
@@ -34,7 +38,7 @@ class InstructorApi:
         course.store.offers.put(name, {"": Offer()})
         opens = course.settings.policy(name).opens
         return f"Students can fetch {name}" + (
-            f" from {format_timestamp(opens)}." if opens else "."
+            f" from {show_time(opens, course.settings.timezone)}." if opens else "."
         )
 
     def unrelease(self, name: str) -> str:
@@ -45,56 +49,55 @@ class InstructorApi:
     def release_feedback(self, name: str, student: str | None) -> str:
         course = self._live.current()
         name = course.find_assignment(name)
-        if student:
-            with self._ledger.changing(name, course.find_student(student)) as history:
-                if not history.attempts:
-                    message = (
-                        f"{student} did not submit {name} on the Hub, so cannot fetch feedback."
-                    )
-                    raise Refusal(HTTPStatus.CONFLICT, message)
-                history.feedback_released = True
-        else:
-            with course.locked(name):
-                course.change_settings({"feedback_released": True}, name)
+        release_feedback(course, name, course.find_student(student) if student else None)
         return (
             f"{student or 'Students'} can fetch feedback on {name}, with your marks as they stand "
             "at that moment. Whoever can see all their marks cannot submit again."
         )
 
     def progress(self, name: str) -> dict[str, Any]:
-        histories = self._ledger.histories.all(self._live.current().find_assignment(name)).values()
+        course = self._live.current()
+        name = course.find_assignment(name)
+        waiting = course.store.queue.count(name)
+        counts = [len(sent(course, name, s)) for s in course.store.attempts.students(name)]
         return {
-            "students": len(histories),
-            "attempts": sum(len(history.attempts) for history in histories),
-            "waiting": sum(len(history.attempts) - history.settled for history in histories),
+            "students": sum(map(bool, counts)),
+            "attempts": sum(counts),
+            "waiting": waiting,
             "problem": self._problem(name),
         }
 
     def attempts(self) -> list[dict[str, Any]]:
-        return [
-            {
-                "assignment": name,
-                "student": student,
-                "receipt": attempt.receipt,
-                "timestamp": format_timestamp(attempt.at),
-                "remarks": ["counts"] if attempt.receipt == history.counting else [],
-                "feedback": None,
-            }
-            for name in self._ledger.histories.assignments()
-            for student, history in self._ledger.histories.all(name).items()
-            for attempt in history.attempts
-        ]
+        course, listed = self._live.current(), []
+        removed = set(course.store.removed.students(""))
+        for name in course.store.offers.assignments():
+            scorer = Scorer(course, name)
+            for student in sorted(set(course.store.attempts.students(name)) - removed):
+                counting = scorer.counting(student, hand_ins(course, name, student))
+                number = counting and counting.number
+                listed += [
+                    {
+                        "assignment": name,
+                        "student": student,
+                        "receipt": attempt.receipt,
+                        "timestamp": format_timestamp(attempt.at),
+                        "remarks": ["counts"] if attempt.number == number else [],
+                        "feedback": None,
+                    }
+                    for attempt in sent(course, name, student)
+                ]
+        return listed
 
     def status(self) -> dict[str, Any]:
-        self._live.current()
-        names = self._ledger.problems.assignments()
+        store = self._live.current().store
+        names = store.problems.assignments()
         problems = [self._live.problem, sandbox_problem(), *map(self._problem, names)]
         return {
             "version": __version__,
-            "waiting": len(self._ledger.waiting()),
+            "waiting": sum(map(store.queue.count, store.queue.assignments())),
             "problems": [problem for problem in problems if problem],
         }
 
     def _problem(self, name: str) -> str:
-        problem = self._ledger.problems.get(name)
+        problem = self._live.current().store.problems.get(name)
         return f"{name} cannot be graded: {problem.message}" if problem and problem.message else ""

@@ -3,12 +3,14 @@
 import logging
 import threading
 from collections.abc import Iterable
+from http import HTTPStatus
 from pathlib import Path
 
-from betahat.course.course import Course
+from betahat.course.course import HUB_FOLDER, Course
 from betahat.course.lesson import Lesson
+from betahat.course.records import Removal
 from betahat.course.settings import FILE_NAME
-from betahat.errors import BetahatError
+from betahat.errors import BetahatError, Refusal
 from betahat.lms.people import Person
 
 log = logging.getLogger(__name__)
@@ -23,6 +25,8 @@ class LiveCourse:
         self._lessons: dict[str, tuple[Stamp, Lesson]] = {}
         self._lock = threading.Lock()
         self.root = self._course.root
+        self.folder = self.root / HUB_FOLDER
+        self.incoming = self.folder / "incoming"  # uploads that are still arriving
         self.problem = ""
 
     def current(self) -> Course:
@@ -64,9 +68,18 @@ def has_release(course: Course, name: str) -> bool:
     return any(course.folder("release", name).glob("*.ipynb"))
 
 
-def enrol_if_new(course: Course, student: str) -> None:
-    if student not in course.people([student]):
+def enrol_if_new(course: Course, student: str, *, teaches: bool) -> None:
+    """Staff may try an assignment, but they are not students unless the roster lists them."""
+    if student in course.people([student]):
+        return
+    removal = course.store.removed.get("", student)
+    if removal and not removal.staff and not teaches:
+        message = "You are no longer on this course's roster. Ask your instructor."
+        raise Refusal(HTTPStatus.FORBIDDEN, message)
+    if not teaches:
         course.enrol([Person(id=student)])
+    elif not removal:
+        course.store.removed.put("", {student: Removal(staff=True)})
 
 
 def stamp_of(paths: Iterable[Path]) -> Stamp:

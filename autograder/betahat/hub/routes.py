@@ -10,10 +10,13 @@ from typing import IO, Any
 
 from tornado import web
 
+from betahat.dates import show_time
 from betahat.errors import Refusal
+from betahat.files.reading import MB
 from betahat.hub.access import Route, Service
-from betahat.hub.archives import MB, too_large
+from betahat.hub.archives import too_large
 from betahat.hub.feedback import StudentFeedback
+from betahat.hub.student_api import sent
 from betahat.nbgrader_io.timestamps import format_timestamp
 
 log = logging.getLogger(__name__)
@@ -23,7 +26,7 @@ ZIP_OVERHEAD = 2 * MB
 
 class _Course(Route):
     async def get(self) -> None:
-        offered = functools.partial(self.desk.on_offer, before_opening=self.teaches)
+        offered = functools.partial(self.student_api.on_offer, before_opening=self.teaches)
         names = await self.work("receipts", offered)
         course = self.service.live.current()
         self.finish(
@@ -40,7 +43,7 @@ class _Course(Route):
 
 class _Handout(Route):
     async def get(self, name: str) -> None:
-        content = await self.work("pages", self.desk.fetch, self.person, name)
+        content = await self.work("pages", self.student_api.fetch, self.person, name, self.teaches)
         self.set_header("Content-Type", "application/zip")
         self.finish(content)
 
@@ -65,7 +68,7 @@ class _Submit(Route):
         if connection.stream.closed():  # while we asked the Hub; nothing would clean up after it
             raise web.Finish
         connection.set_max_body_size(most)
-        self._upload = self.service.ledger.incoming / secrets.token_hex(16)
+        self._upload = self.service.live.incoming / secrets.token_hex(16)
         self._file = self._upload.open("xb")
         self.service.uploads[self.login] += 1
 
@@ -79,13 +82,16 @@ class _Submit(Route):
         assert self._file
         self._file.close()
         key = self.request.headers.get("Idempotency-Key", "")[:100]
-        arguments = (self.login, name, self._upload, key, now)
-        number, attempt = await self.work("receipts", self.desk.submit, *arguments)
+        arguments = (self.login, name, self._upload, key, now, self.teaches)
+        number, attempt = await self.work("receipts", self.student_api.submit, *arguments)
         self.service.wake_grader()
         log.info("Receipt %s: %s, %s, attempt %d", attempt.receipt, self.login, name, number)
         stamp = format_timestamp(attempt.at)
+        shown = show_time(attempt.at, self.service.live.current().settings.timezone)
         self.set_status(HTTPStatus.CREATED)
-        self.finish({"receipt": attempt.receipt, "timestamp": stamp, "attempt": number})
+        self.finish(
+            {"receipt": attempt.receipt, "timestamp": stamp, "attempt": number, "time": shown}
+        )
 
     def on_connection_close(self) -> None:
         super().on_connection_close()
@@ -105,13 +111,10 @@ class _OwnAttempts(Route):
         self.finish({"attempts": await self.work("lists", self._listing, self.person)})
 
     def _listing(self, login: str) -> list[dict[str, Any]]:
-        live, ledger, student = self.service.live, self.service.ledger, self.desk.student(login)
-        names = [n for n in ledger.histories.assignments() if ledger.histories.text(n, student)]
-        return [
-            entry
-            for name in names
-            for entry in StudentFeedback(live, ledger, name, student).listing()
-        ]
+        live, student = self.service.live, self.student_api.student(login)
+        course = live.current()
+        names = [n for n in course.store.offers.assignments() if sent(course, n, student)]
+        return [entry for name in names for entry in StudentFeedback(live, name, student).listing()]
 
 
 class _Feedback(Route):
@@ -119,49 +122,49 @@ class _Feedback(Route):
         self.finish(await self.work("pages", self._page, self.person, name, receipt))
 
     def _page(self, login: str, name: str, receipt: str) -> str:
-        live, ledger, student = self.service.live, self.service.ledger, self.desk.student(login)
-        if not ledger.histories.text(name, student):
+        live, student = self.service.live, self.student_api.student(login)
+        if not sent(live.current(), name, student):
             raise Refusal(HTTPStatus.NOT_FOUND, "You have no attempt with that receipt.")
-        return StudentFeedback(live, ledger, name, student).page(receipt)
+        return StudentFeedback(live, name, student).page(receipt)
 
 
-class _OfficeRoute(Route):
+class _InstructorRoute(Route):
     for_instructors = True
 
     async def tell(self, function: Callable[..., str], *arguments: Any) -> None:
-        message = await self.work("office", function, *arguments)
+        message = await self.work("instructors", function, *arguments)
         self.service.wake_grader()
         self.finish({"message": message})
 
 
-class _Release(_OfficeRoute):
+class _Release(_InstructorRoute):
     async def put(self, name: str) -> None:
-        await self.tell(self.office.release, name)
+        await self.tell(self.instructor_api.release, name)
 
     async def delete(self, name: str) -> None:
-        await self.tell(self.office.unrelease, name)
+        await self.tell(self.instructor_api.unrelease, name)
 
 
-class _ReleaseFeedback(_OfficeRoute):
+class _ReleaseFeedback(_InstructorRoute):
     async def put(self, name: str) -> None:
         await self.tell(
-            self.office.release_feedback, name, self.get_query_argument("student", None)
+            self.instructor_api.release_feedback, name, self.get_query_argument("student", None)
         )
 
 
-class _Progress(_OfficeRoute):
+class _Progress(_InstructorRoute):
     async def get(self, name: str) -> None:
-        self.finish(await self.work("office", self.office.progress, name))
+        self.finish(await self.work("instructors", self.instructor_api.progress, name))
 
 
-class _ClassAttempts(_OfficeRoute):
+class _ClassAttempts(_InstructorRoute):
     async def get(self) -> None:
-        self.finish({"attempts": await self.work("office", self.office.attempts)})
+        self.finish({"attempts": await self.work("instructors", self.instructor_api.attempts)})
 
 
-class _Status(_OfficeRoute):
+class _Status(_InstructorRoute):
     async def get(self) -> None:
-        self.finish(await self.work("office", self.office.status))
+        self.finish(await self.work("instructors", self.instructor_api.status))
 
 
 class _Alive(web.RequestHandler):

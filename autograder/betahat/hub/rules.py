@@ -1,9 +1,10 @@
 """When a student may hand in again, and how much of their marks they may see."""
 
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from betahat.answers.kinds import Choice
+from betahat.course.deadlines import is_late
 from betahat.course.settings import FeedbackTime, Policy
 from betahat.questions.assignment import Assignment
 from betahat.results import StudentResult
@@ -43,8 +44,7 @@ class Position:
         return ""
 
     def is_late(self, moment: datetime) -> bool:
-        grace = timedelta(minutes=self.policy.grace_minutes)
-        return self.due is not None and moment > self.due + grace
+        return is_late(moment, self.due, self.policy)
 
     @property
     def _past_due(self) -> bool:
@@ -77,7 +77,7 @@ def withhold_choices(result: StudentResult, assignment: Assignment) -> None:
         known = assignment.questions.get(question.name)
         if known and question.name not in telling:
             continue
-        question.expected, question.comment = None, ""
+        question.expected, question.comment, question.lapsed = None, "", False
         # That an answer is none of the options says nothing about which of them is right.
         no_option = question.verdict == "malformed" and known and isinstance(known.kind, Choice)
         if not no_option and question.verdict not in ("unanswered", "void"):

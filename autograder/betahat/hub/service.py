@@ -19,7 +19,6 @@ from tornado.httpserver import HTTPServer
 from betahat.course.course import PRIVATE_FOLDER
 from betahat.errors import BetahatError
 from betahat.hub.access import Service
-from betahat.hub.attempt_store import AttemptStore
 from betahat.hub.live_course import LiveCourse
 from betahat.hub.routes import application
 from betahat.hub.worker import LOG_FORMAT
@@ -45,15 +44,15 @@ def serve(folder: Path) -> None:
     # A receipt gives up the interpreter many times, and would wait this long to get it back.
     sys.setswitchinterval(0.0005)
     live = LiveCourse(folder)
-    ledger = AttemptStore(live.root)
+    live.incoming.mkdir(parents=True, exist_ok=True)
     try:
-        with FileLock(ledger.folder / "service.lock", timeout=10):
-            for leftover in ledger.incoming.iterdir():
+        with FileLock(live.folder / "service.lock", timeout=10):
+            for leftover in live.incoming.iterdir():
                 if leftover.is_dir():
                     shutil.rmtree(leftover, ignore_errors=True)
                 else:
                     leftover.unlink()
-            asyncio.run(_run(live, ledger))
+            asyncio.run(_run(live))
     except Timeout as error:
         raise BetahatError(f"Another `betahat hub` is serving {live.root}.") from error
 
@@ -67,7 +66,7 @@ class _GradingProcess:
 
     def wake(self) -> None:
         assert self._process.stdin
-        with contextlib.suppress(BlockingIOError, BrokenPipeError):  # it reads the ledger anyway
+        with contextlib.suppress(BlockingIOError, BrokenPipeError):  # it reads the queue anyway
             os.write(self._process.stdin.fileno(), b".")
 
     def revive(self) -> None:
@@ -90,7 +89,7 @@ class _GradingProcess:
         os.set_blocking(self._process.stdin.fileno(), False)
 
 
-async def _run(live: LiveCourse, ledger: AttemptStore) -> None:
+async def _run(live: LiveCourse) -> None:
     name = os.environ["JUPYTERHUB_SERVICE_NAME"]
     url = urlsplit(os.environ["JUPYTERHUB_SERVICE_URL"])
     prefix = os.environ.get("JUPYTERHUB_SERVICE_PREFIX", f"/services/{name}/")
@@ -98,7 +97,7 @@ async def _run(live: LiveCourse, ledger: AttemptStore) -> None:
     auth = HubAuth(access_scopes=access, cache_max_age=IDENTITY_SECONDS)
     live.current().gradebook.assignments()  # a damaged one shows now, not at the first receipt
     grader = _GradingProcess(live.root)
-    service = Service(name, auth, live, ledger, grader.wake)
+    service = Service(name, auth, live, grader.wake)
     server = HTTPServer(
         application(service, re.escape(prefix)),
         max_body_size=SMALL_BODY,

@@ -5,27 +5,29 @@ from datetime import UTC, datetime, timedelta
 from http import HTTPStatus
 from pathlib import Path
 
+from betahat.course.attempts import AttemptRecorder
 from betahat.course.course import Course
-from betahat.course.deadlines import show_moment
-from betahat.course.final_scores import OwnStanding
+from betahat.course.edits import take_in_gradebook
+from betahat.course.final_scores import Scorer
 from betahat.course.issued_data import issue_data
 from betahat.course.lesson import DATA_FILE, WORKSHEET_FILE
+from betahat.course.records import Attempt, Queued
+from betahat.dates import show_time
 from betahat.errors import BetahatError, Refusal
+from betahat.files.reading import MB, read_folder
 from betahat.files.writing import zipped
-from betahat.hub.archives import MB, checked_size
-from betahat.hub.attempt_store import Attempt, AttemptHistory, AttemptStore
+from betahat.hub.archives import read_upload
 from betahat.hub.live_course import LiveCourse, enrol_if_new, has_release, offered
 from betahat.hub.rules import Position
 from betahat.lms.people import LOGIN, check_id
-from betahat.notebooks.folder import read_folder
 from betahat.workflow.release import handout_files
 
 KEPT_SUBMISSIONS = 5  # all of a student's attempts together may fill this many of the largest size
 
 
 class StudentApi:
-    def __init__(self, live: LiveCourse, ledger: AttemptStore) -> None:
-        self._live, self._ledger = live, ledger
+    def __init__(self, live: LiveCourse) -> None:
+        self._live = live
 
     def student(self, login: str) -> str:
         """The roster id for a name on the Hub, which puts names in lower case."""
@@ -46,7 +48,7 @@ class StudentApi:
         course = self._live.current()
         return [n for n in offered(course) if before_opening or not _opens_later(course, n)]
 
-    def fetch(self, login: str, name: str) -> bytes:
+    def fetch(self, login: str, name: str, teaches: bool) -> bytes:
         course, student = self._open_course(name), self.student(login)
         # From release/, which has been checked for solutions. The source may be half edited.
         folder = course.folder("release", name)
@@ -54,7 +56,7 @@ class StudentApi:
         if not files:
             message = f"{name} has no files just now. Try again, then tell your instructor."
             raise Refusal(HTTPStatus.SERVICE_UNAVAILABLE, message)
-        enrol_if_new(course, student)
+        enrol_if_new(course, student, teaches=teaches)
         if course.has_own_data(name):
             lesson = self._live.lesson(name)
             issue_data(lesson, [student])
@@ -63,11 +65,11 @@ class StudentApi:
         return zipped(files)
 
     def submit(
-        self, login: str, name: str, upload: Path, key: str, now: datetime
+        self, login: str, name: str, upload: Path, key: str, now: datetime, teaches: bool
     ) -> tuple[int, Attempt]:
         """The attempt and its number. Both the files and the record are on the disk by then."""
         student = self.student(login)
-        before = self._ledger.history(name, student)
+        before = sent(self._live.current(), name, student)
         if repeated := _sent_before(before, key):
             return repeated
         course = self._open_course(name)
@@ -77,60 +79,70 @@ class StudentApi:
                 f"You have not fetched {name}, so this work is not on your own data. Rename the "
                 "folder, fetch the assignment, and work in the new folder.",
             )
-        size = checked_size(course, upload)
-        attempt = Attempt(receipt=secrets.token_hex(6), at=now, size=size, key=key)
-        # A first attempt is always taken, so it need not wait for a busy gradebook.
-        standing = OwnStanding(course, name, student) if before.attempts else None
-        self._ledger.keep_archive(upload, attempt.receipt)
-        try:
-            with self._ledger.changing(name, student) as history:
-                if not (repeated := _sent_before(history, key)):
-                    if history.attempts:
-                        standing = standing or OwnStanding(course, name, student)
-                        place = position(course, name, history, standing, now)
-                        _admit_again(course, attempt, history, place)
-                    history.attempts.append(attempt)
-        except Refusal:
-            self._ledger.archive(attempt.receipt).unlink()
-            raise
-        if repeated:
-            self._ledger.archive(attempt.receipt).unlink()
-        return repeated or (len(history.attempts), attempt)
+        enrol_if_new(course, student, teaches=teaches)
+        submission = read_upload(course, upload)
+        size = sum(map(len, submission.files.values()))
+        recorder = AttemptRecorder(course, name)
+        facts = {"receipt": secrets.token_hex(6), "key": key, "by": student, "at": now}
+        while True:
+            if before:  # a first attempt is always taken, so it need not wait for a busy gradebook
+                _admit_again(
+                    course, size, before, position(course, name, student, len(before), now)
+                )
+            attempt = recorder.prepare(
+                student, submission, "hub", submitted_at=now, time_source="the Hub's clock", **facts
+            )
+            with course.store.transaction():
+                if (latest := sent(course, name, student)) == before:
+                    course.store.queue.put(name, {student: Queued(since=now)}, replace=False)
+                    return len(before) + 1, recorder.add(student, attempt)
+            before = latest  # another request of theirs got in first
+            if repeated := _sent_before(before, key):
+                return repeated
 
     def _open_course(self, name: str) -> Course:
         course = self._live.current()
         if name not in offered(course):
             raise Refusal(HTTPStatus.NOT_FOUND, f"There is no released assignment called {name}.")
         if opens := _opens_later(course, name):
-            moment = show_moment(opens, course.settings.timezone)
+            moment = show_time(opens, course.settings.timezone)
             raise Refusal(HTTPStatus.FORBIDDEN, f"{name} opens on {moment}.")
         return course
 
 
+def sent(course: Course, name: str, student: str) -> list[Attempt]:
+    """The attempts that the student made on the Hub, as they sent them, oldest first."""
+    first: dict[int, Attempt] = {}
+    for entry in course.store.attempts.of(name, student):
+        first.setdefault(entry.number, entry)
+    return [attempt for attempt in first.values() if attempt.receipt]
+
+
 def position(
-    course: Course, name: str, history: AttemptHistory, standing: OwnStanding, now: datetime
+    course: Course, name: str, student: str, attempts_made: int, now: datetime
 ) -> Position:
+    take_in_gradebook(course, name, [student])  # for an extension that was granted there
+    scorer = Scorer(course, name)
+    due = scorer.due_for(student)
     policy, release = course.settings.policy(name), course.store.releases.get(name)
     # In a plain nbgrader assignment any hidden test may be a choice, and we cannot tell which.
     feedback = policy.feedback_time("at_once", exam=release is None or release.exam)
     return Position(
         policy=policy,
         feedback=feedback,
-        attempts_made=len(history.attempts),
-        due=standing.due,
-        extended=standing.extended,
-        released_to_them=history.feedback_released,
+        attempts_made=attempts_made,
+        due=due,
+        extended=due != scorer.class_due.due,
+        released_to_them=course.store.returned.text(name, student) is not None,
         now=now,
     )
 
 
-def _admit_again(
-    course: Course, attempt: Attempt, history: AttemptHistory, position: Position
-) -> None:
+def _admit_again(course: Course, size: int, before: list[Attempt], position: Position) -> None:
     limits = course.settings.limits
     if position.closed:
         raise Refusal(HTTPStatus.FORBIDDEN, f"{position.closed} What you handed in before stands.")
-    recent = [a for a in history.attempts if attempt.at - a.at < timedelta(minutes=1)]
+    recent = [a for a in before if position.now - a.at < timedelta(minutes=1)]
     if len(recent) >= limits.submissions_per_minute:
         raise Refusal(
             HTTPStatus.TOO_MANY_REQUESTS,
@@ -138,7 +150,7 @@ def _admit_again(
             "The earlier ones are safe. Wait a minute, then submit again.",
         )
     room = KEPT_SUBMISSIONS * limits.submission_mb
-    if sum(a.size for a in (*history.attempts, attempt)) > room * MB:
+    if size + sum(attempt.size for attempt in before) > room * MB:
         raise Refusal(
             HTTPStatus.REQUEST_ENTITY_TOO_LARGE,
             f"Your attempts together may hold {room} MB at most. Move large files out of the "
@@ -146,8 +158,8 @@ def _admit_again(
         )
 
 
-def _sent_before(history: AttemptHistory, key: str) -> tuple[int, Attempt] | None:
-    numbered = enumerate(history.attempts, start=1)
+def _sent_before(before: list[Attempt], key: str) -> tuple[int, Attempt] | None:
+    numbered = enumerate(before, start=1)
     return next(((n, attempt) for n, attempt in numbered if key and attempt.key == key), None)
 
 

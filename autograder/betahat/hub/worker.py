@@ -14,13 +14,21 @@ from pathlib import Path
 from filelock import FileLock
 
 from betahat.course.course import PRIVATE_FOLDER
+from betahat.course.final_scores import Scorer
+from betahat.course.mirror import mirror
+from betahat.course.records import Problem
 from betahat.errors import BetahatError
-from betahat.grading.grader import Grader, open_scheme
-from betahat.hub.attempt_grading import AttemptGrader, GradedAttempt, basis_of, file_ungraded
-from betahat.hub.attempt_store import AttemptStore, Problem
+from betahat.grading.grader import GradableAssignment
+from betahat.grading.preload import LIKELY_IMPORTS
+from betahat.hub.attempt_grading import (
+    AttemptGrader,
+    GradedAttempts,
+    count_start,
+    needs_another_look,
+    waiting,
+)
 from betahat.hub.live_course import LiveCourse, Stamp, offered, stamp_of
-from betahat.runner import Runner
-from betahat.runner.cores import usable_cores
+from betahat.runner import Runner, usable_cores
 
 log = logging.getLogger(__name__)
 LOG_FORMAT = "[%(levelname).1s %(asctime)s betahat] %(message)s"
@@ -34,20 +42,20 @@ Task = tuple[str, str]  # assignment and student
 
 
 @dataclass(frozen=True)
-class _Bench:
+class _LoadedAssignment:
     stamp: Stamp
-    settler: AttemptGrader
+    grader: AttemptGrader
     recorded: bool
 
 
 class GradingWorker:
-    def __init__(self, live: LiveCourse, ledger: AttemptStore) -> None:
+    def __init__(self, live: LiveCourse) -> None:
         self.wake = threading.Event()
         self.stopping = False
-        self._live, self._ledger = live, ledger
-        self._benches: dict[str, _Bench] = {}
+        self._live = live
+        self._loaded: dict[str, _LoadedAssignment] = {}
         self._runners: dict[object, Runner] = {}  # the one used last comes last
-        self._running: dict[Task, tuple[_Bench, Future[GradedAttempt]]] = {}
+        self._running: dict[Task, tuple[_LoadedAssignment, Future[GradedAttempts]]] = {}
         self._to_review: set[Task] = set()
         self._not_before: dict[Task, float] = {}
         self._reviewed: object = None
@@ -62,37 +70,38 @@ class GradingWorker:
             if not self._running:
                 self._warm_up()
                 if time.monotonic() - looked >= LOOK_AROUND_SECONDS:
-                    self._find_reviews()
+                    with contextlib.suppress(BetahatError):  # reported once a submission needs it
+                        self._find_reviews()
                     looked = time.monotonic()
             self.wake.wait(LOOK_AROUND_SECONDS)
             self.wake.clear()
         self._trim_runners(0)  # runs in flight fail, and are never filed
 
     def _begin(self, pool: ThreadPoolExecutor) -> None:
-        for task in [*self._ledger.waiting(), *self._to_review]:
+        for task in [*waiting(self._live.current()), *self._to_review]:
             if len(self._running) >= self._threads:
                 return
             if task in self._running or self._not_before.get(task, 0.0) > time.monotonic():
                 continue
             try:
-                bench = self._bench(task[0], record=True)
+                loaded = self._load(task[0], record=True)
             except Exception as error:
                 self._put_off(task, error)
                 continue
             self._to_review.discard(task)
-            future = pool.submit(bench.settler.mark, task[1])
-            self._running[task] = bench, future
+            future = pool.submit(loaded.grader.mark, task[1])
+            self._running[task] = loaded, future
             future.add_done_callback(lambda _: self.wake.set())
 
     def _file_finished(self) -> None:
-        finished: dict[str, list[tuple[_Bench, GradedAttempt]]] = defaultdict(list)
-        for task, (bench, future) in list(self._running.items()):
+        finished: dict[str, list[tuple[_LoadedAssignment, GradedAttempts]]] = defaultdict(list)
+        for task, (loaded, future) in list(self._running.items()):
             if future.done():
                 del self._running[task]
                 if error := future.exception():
                     self._put_off(task, error)
                 else:
-                    finished[task[0]].append((bench, future.result()))
+                    finished[task[0]].append((loaded, future.result()))
         for name, results in finished.items():
             try:
                 self._file(name, results)
@@ -100,15 +109,17 @@ class GradingWorker:
                 for _, outcome in results:
                     self._put_off((name, outcome.student), error)
 
-    def _file(self, name: str, results: list[tuple[_Bench, GradedAttempt]]) -> None:
+    def _file(self, name: str, results: list[tuple[_LoadedAssignment, GradedAttempts]]) -> None:
         with self._live.current().locked(name):
             # Marks from before an edit must not replace those that the instructor gave after it.
             stamp = self._live.stamp(name)
-            if current := [(bench, outcome) for bench, outcome in results if bench.stamp == stamp]:
-                current[0][0].settler.file([outcome for _, outcome in current])
+            if current := [
+                (loaded, outcome) for loaded, outcome in results if loaded.stamp == stamp
+            ]:
+                current[0][0].grader.file([outcome for _, outcome in current])
                 self._report(name, "")
-        for bench, outcome in results:
-            if bench.stamp != stamp:
+        for loaded, outcome in results:
+            if loaded.stamp != stamp:
                 self._forgive((name, outcome.student))
 
     def _put_off(self, task: Task, error: BaseException) -> None:
@@ -119,37 +130,32 @@ class GradingWorker:
         self._report(name, str(error) if expected else repr(error), None if expected else error)
         self._forgive(task)
         with contextlib.suppress(BetahatError, OSError):  # then it is filed when it is graded
-            if task in self._ledger.waiting():
-                file_ungraded(self._live.current(), self._ledger, name, student)
+            mirror(self._live.current(), name, [student])  # so that Formgrader shows it
 
     def _forgive(self, task: Task) -> None:
-        with self._ledger.changing(*task) as history:
-            history.starts = 0
+        count_start(self._live.current(), *task, None)
 
     def _report(self, name: str, message: str, error: BaseException | None = None) -> None:
-        if (self._ledger.problems.get(name) or Problem()).message != message:
-            self._ledger.problems.put(name, {"": Problem(message=message)})
+        if (self._live.current().store.problems.get(name) or Problem()).message != message:
+            self._live.current().store.problems.put(name, {"": Problem(message=message)})
             log.warning("%s: %s", name, message or "grading works again.", exc_info=error)
 
-    def _bench(self, name: str, *, record: bool) -> _Bench:
-        bench, stamp = self._benches.get(name), self._live.stamp(name)
-        if bench and bench.stamp == stamp and (bench.recorded or not record):
-            return bench
+    def _load(self, name: str, *, record: bool) -> _LoadedAssignment:
+        loaded, stamp = self._loaded.get(name), self._live.stamp(name)
+        if loaded and loaded.stamp == stamp and (loaded.recorded or not record):
+            return loaded
         course = self._live.current()
         with course.locked(name) if record else contextlib.nullcontext():
-            scheme = open_scheme(course, name, record=record)
+            assignment = GradableAssignment(course, name, record=record)
+        scheme = assignment.scheme
         # One for each set of imports, so that a notebook meets what it would in `betahat grade`.
         kind = (tuple(scheme.preload), course.limits)
-        runner = self._runners.pop(kind, None) or course.runner(
-            [*scheme.preload, "scipy.stats"]  # students compare with it, whatever the lesson uses
-        )
+        runner = self._runners.pop(kind, None) or course.runner([*scheme.preload, *LIKELY_IMPORTS])
         self._runners[kind] = runner
         runner.start()
-        settler = AttemptGrader(
-            course, self._ledger, name, scheme, Grader(course, name, scheme, runner)
-        )
-        self._benches[name] = _Bench(stamp, settler, record)
-        return self._benches[name]
+        grader = AttemptGrader(assignment, runner)
+        self._loaded[name] = _LoadedAssignment(stamp, grader, record)
+        return self._loaded[name]
 
     def _warm_up(self) -> None:
         for name in offered(self._live.current()):
@@ -157,7 +163,7 @@ class GradingWorker:
                 self._warmed.add(name)
                 self._trim_runners(WARM_RUNNERS - 1)
                 with contextlib.suppress(Exception):  # reported once a submission needs it
-                    self._bench(name, record=False)
+                    self._load(name, record=False)
         self._trim_runners(WARM_RUNNERS)
 
     def _find_reviews(self) -> None:
@@ -168,11 +174,12 @@ class GradingWorker:
         state = course.settings, stamp_of(databases), time.monotonic() // REVIEW_SECONDS
         if state == self._reviewed:
             return
-        for name in self._ledger.histories.assignments():
-            for student, history in self._ledger.histories.all(name).items():
+        for name in course.store.offers.assignments():
+            scorer = Scorer(course, name)
+            for student in course.store.attempts.students(name):
                 if self.wake.is_set():
                     return
-                if history.basis != basis_of(course, name, student):
+                if needs_another_look(course, name, student, scorer):
                     self._to_review.add((name, student))
         self._reviewed = state
         if self._to_review:
@@ -181,15 +188,14 @@ class GradingWorker:
     def _trim_runners(self, most: int) -> None:
         while len(self._runners) > most:
             self._runners.pop(next(iter(self._runners))).close()
-            self._benches.clear()
+            self._loaded.clear()
 
 
 def main(root: Path) -> None:
     logging.basicConfig(level=logging.INFO, format=LOG_FORMAT)
     os.nice(NICENESS)
     live = LiveCourse(root)
-    ledger = AttemptStore(live.root)
-    worker = GradingWorker(live, ledger)
+    worker = GradingWorker(live)
 
     def listen() -> None:
         while os.read(sys.stdin.fileno(), 4096):
@@ -200,7 +206,7 @@ def main(root: Path) -> None:
         os._exit(0)  # it was waiting for a lock; any moment is safe to stop at
 
     threading.Thread(target=listen, daemon=True).start()
-    with FileLock(ledger.folder / "grader.lock"):
+    with FileLock(live.folder / "grader.lock"):
         worker.run()
 
 

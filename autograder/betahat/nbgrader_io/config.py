@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
+from urllib.parse import quote, unquote
 
 from jupyter_core.paths import jupyter_config_path
 from traitlets import Integer, List, TraitError, Unicode
@@ -78,7 +79,6 @@ class NbgraderConfig:
     @classmethod
     def of(cls, config: Config, root: Path, start: Path) -> "NbgraderConfig":
         """From settings already read, by a process that was started in `start`."""
-        _accept_old_names(config)
         try:
             directories = CourseDirectory(config=_known_to(CourseDirectory, config))
             timeout = _cell_timeout(config)
@@ -98,6 +98,16 @@ class NbgraderConfig:
             config=config,
             directories=directories,
         )
+
+    @property
+    def gradebook_file(self) -> Path | None:
+        """None for a gradebook on a database server."""
+        scheme, _, path = self.db_url.partition("?")[0].partition(":///")
+        return Path(unquote(path)) if scheme.startswith("sqlite") and path else None
+
+    @property
+    def may_have_gradebook(self) -> bool:
+        return self.gradebook_file is None or self.gradebook_file.exists()
 
     def setting(self, sections: Sequence[str], name: str, default: Any = None) -> Any:
         """The value from the first of these sections that sets it."""
@@ -122,8 +132,11 @@ class NbgraderConfig:
         folders = glob.glob("*".join(map(glob.escape, parts)))  # noqa: PTH207 (may be absolute)
         matches = (student_in.fullmatch(folder) for folder in folders if Path(folder).is_dir())
         students = {match[1] for match in matches if match and match.groups()}
-        excluded = {name.strip() for name in self.directories.student_id_exclude.split(",")}
-        return sorted(students - excluded)
+        return sorted(students - self.excluded_students)
+
+    @property
+    def excluded_students(self) -> set[str]:
+        return {name.strip() for name in self.directories.student_id_exclude.split(",")}
 
 
 @contextlib.contextmanager
@@ -150,18 +163,6 @@ def _merge_files(config: Config, stem: str, folders: Sequence[Path]) -> None:
                 raise BetahatError(f"{path} could not be read. {cause}") from error
 
 
-def _accept_old_names(config: Config) -> None:
-    """nbgrader still honours these older spellings, and lets them win."""
-    for name in CourseDirectory.class_trait_names(config=True):
-        if name in config.NbGrader and name not in ("root", "student_id_exclude"):
-            config.CourseDirectory[name] = config.NbGrader[name]
-    if "course_id" in config.Exchange:
-        config.CourseDirectory.course_id = config.Exchange.pop("course_id")
-    if "exchange_directory" in config.TransferApp:
-        config.Exchange.root = config.TransferApp.exchange_directory
-    config.Autograde.merge(config.AutogradeApp)
-
-
 def _cell_timeout(config: Config) -> float | None:
     settings = _known_to(Execute, config)
     if not any(settings.values()):
@@ -182,6 +183,15 @@ def _known_to(reader: type[Configurable], config: Config) -> Config:
 
 
 def _anchored(db_url: str, root: Path) -> str:
-    """nbgrader opens a relative SQLite path from the course root."""
+    """nbgrader opens a relative SQLite path from the course root.
+
+    A `?` or `%` in the course's path must not be read as part of a URL's syntax.
+    """
     scheme, _, path = db_url.partition(":///")
-    return f"{scheme}:///{root / path}" if scheme.startswith("sqlite") and path else db_url
+    if not (scheme.startswith("sqlite") and path):
+        return db_url
+    # nbgrader's default is the root pasted into a URL as it is.
+    inside = path.startswith(f"{root}{os.sep}")
+    name = path.removeprefix(f"{root}{os.sep}") if inside else path
+    name, mark, options = name.partition("?")
+    return f"{scheme}:///{quote(str(root / unquote(name)))}{mark}{options}"

@@ -1,7 +1,9 @@
 """Opening the gradebook's database, creating it if need be, and wording its failures."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from sqlalchemy import Connection, create_engine, inspect, make_url, text
 from sqlalchemy.exc import ArgumentError, DBAPIError
@@ -20,9 +22,11 @@ _ADVICE = {
 
 
 class Database:
-    def __init__(self, db_url: str) -> None:
+    def __init__(self, db_url: str, file: Path | None) -> None:
+        self._open = threading.local()
         try:
             url = make_url(db_url)
+            url = url.set(database=str(file)) if file else url
             self._is_sqlite = url.get_backend_name() == "sqlite"
             options = {"timeout": LOCK_WAIT_SECONDS} if self._is_sqlite else {}
             self._engine = create_engine(url, connect_args=options)
@@ -39,12 +43,20 @@ class Database:
 
     @contextmanager
     def transaction(self, *, write: bool = False) -> Iterator[Connection]:
+        """One that is begun inside another, by the same thread, is part of it."""
+        if outer := getattr(self._open, "connection", None):
+            yield outer
+            return
         try:
             with self._engine.begin() as connection:
                 if self._is_sqlite:
                     # Left alone, the driver begins only at the first change, after our reads.
                     connection.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")
-                yield connection
+                self._open.connection = connection
+                try:
+                    yield connection
+                finally:
+                    self._open.connection = None
         except DBAPIError as error:
             cause = str(error.orig)
             advice = next((words for sign, words in _ADVICE.items() if sign in cause), "")

@@ -1,11 +1,12 @@
-"""nbgrader's gradebook, read and written in bulk. Every method is one transaction."""
+"""nbgrader's gradebook, read and written in bulk. Each method is all or nothing."""
 
 from collections.abc import Collection, Iterable, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Self
 
-from sqlalchemy import or_, select
+from sqlalchemy import inspect, or_, select
 
 from betahat.errors import BetahatError
 from betahat.nbgrader_io import tables
@@ -32,18 +33,53 @@ from betahat.nbgrader_io.rows import (
 from betahat.nbgrader_io.timestamps import to_naive_utc
 
 __all__ = ["CellMark", "Gradebook", "GradebookSubmission", "Lateness", "Student", "SubmissionMarks"]
+_IDENTITY = "store"
 
 
 class Gradebook:
     def __init__(self, config: NbgraderConfig) -> None:
         self._course_id = config.course_id
-        self._database = Database(config.db_url)
+        self._database = Database(config.db_url, config.gradebook_file)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self._database.close()
+
+    def reading(self) -> AbstractContextManager[object]:
+        """All that is read inside is of one moment."""
+        return self._database.transaction()
+
+    def writing(self) -> AbstractContextManager[object]:
+        """One transaction for all that is done inside. No other writer gets in between."""
+        return self._database.transaction(write=True)
+
+    def identity(self) -> str | None:
+        """The id of the store that this gradebook is paired with."""
+        with self._database.transaction() as connection:
+            if not inspect(connection).has_table(tables.seen.name):
+                return None
+            return self.seen([_IDENTITY]).get(_IDENTITY)
+
+    def set_identity(self, identity: str, *, afresh: bool = False) -> None:
+        """`afresh` forgets what was seen, so that all manual work reads as new."""
+        with self._database.transaction(write=True) as connection:
+            if afresh:
+                tables.seen.drop(connection, checkfirst=True)
+            tables.seen.create(connection, checkfirst=True)
+            self.save_seen({_IDENTITY: identity})
+
+    def seen(self, row_ids: Collection[str]) -> dict[str, str]:
+        """What betahat noted about these rows, to tell its own writing from somebody's edit."""
+        with self._database.transaction() as connection:
+            query = select(tables.seen).where(tables.seen.c.id.in_(list(row_ids)))
+            return {row.id: row.body for row in connection.execute(query)}
+
+    def save_seen(self, notes: Mapping[str, str]) -> None:
+        with self._database.transaction(write=True) as connection:
+            connection.execute(tables.seen.delete().where(tables.seen.c.id.in_(list(notes))))
+            insert_rows(connection, tables.seen, [{"id": k, "body": v} for k, v in notes.items()])
 
     def students(self, containing: str = "") -> list[Student]:
         query = select(tables.student).order_by(tables.student.c.id)
@@ -70,6 +106,12 @@ class Gradebook:
             update_rows(connection, tables.student, changes)
             insert_rows(connection, tables.student, [given[k] for k in given if k not in known])
 
+    def remove_student_without_work(self, student: str) -> None:
+        submitted = select(tables.submitted_assignment.c.student_id)
+        id = tables.student.c.id
+        with self._database.transaction(write=True) as connection:
+            connection.execute(tables.student.delete().where(id == student, id.not_in(submitted)))
+
     def assignments(self) -> list[str]:
         with self._database.transaction() as connection:
             return sorted(connection.scalars(select(tables.assignment.c.name)))
@@ -78,6 +120,21 @@ class Gradebook:
         with self._database.transaction() as connection:
             row = find_assignment(connection, assignment)
             return _aware(row.duedate) if row else None
+
+    def due_date_and_seen(self, assignment: str) -> tuple[datetime | None, datetime | None]:
+        """The due time, and the one that betahat last saw there."""
+        with self._database.transaction() as connection:
+            row = find_assignment(connection, assignment)
+            if row is None:
+                return None, None
+            seen = self.seen([row.id]).get(row.id)
+            return _aware(row.duedate), datetime.fromisoformat(seen) if seen else None
+
+    def mirror_due_date(self, assignment: str, due: datetime | None) -> None:
+        with self._database.transaction(write=True) as connection:
+            self.set_due_date(assignment, due)
+            key = ensure_assignment(connection, assignment, self._course_id)
+            self.save_seen({key: due.isoformat() if due else ""})
 
     def set_due_date(self, assignment: str, due: datetime | None) -> None:
         with self._database.transaction(write=True) as connection:
@@ -148,7 +205,7 @@ class Gradebook:
             rows = AssignmentRows(connection, assignment)
             submitted = rows.submissions(students)
             found = {
-                s: GradebookSubmission(_aware(r.timestamp), r.extension)
+                s: GradebookSubmission(_aware(r.timestamp), r.extension, r.id)
                 for s, r in submitted.items()
             }
             notebooks = rows.notebooks(submitted)
@@ -158,15 +215,16 @@ class Gradebook:
             keys = {cell: key for ids in rows.cell_ids.values() for key, cell in ids.items()}
             grade, comment = tables.grade.c, tables.comment.c
             scores = select(
-                *grade["notebook_id", "cell_id", "auto_score", "manual_score", "extra_credit"]
+                *grade["notebook_id", "cell_id", "auto_score", "manual_score", "extra_credit", "id"]
             ).where(rows.cell_filter(tables.grade, notebooks.values()))
-            for notebook, cell, *values in connection.execute(scores):
-                owners[notebook].cells[keys[cell]] = CellMark(*values)
-            remarks = select(*comment["notebook_id", "cell_id", "manual_comment"]).where(
-                rows.cell_filter(tables.comment, notebooks.values()), comment.manual_comment != ""
+            for notebook, cell, auto, manual, extra, row_id in connection.execute(scores):
+                owners[notebook].cells[keys[cell]] = CellMark(auto, manual, extra, None, row_id)
+            remarks = select(*comment["notebook_id", "cell_id", "manual_comment", "id"]).where(
+                rows.cell_filter(tables.comment, notebooks.values())
             )
-            for notebook, cell, words in connection.execute(remarks):
-                owners[notebook].cells.setdefault(keys[cell], CellMark()).manual_comment = words
+            for notebook, cell, words, row_id in connection.execute(remarks):
+                mark = owners[notebook].cells.setdefault(keys[cell], CellMark())
+                mark.manual_comment, mark.comment_row = words or None, row_id
             return found
 
     def submitted_students(self, assignment: str) -> set[str]:
@@ -207,6 +265,24 @@ class Gradebook:
                 .filter_by(notebook_id=home, cell_id=comment_cell)
                 .values(manual_comment=comment or None)
             )
+
+    def save_manual_marks(self, marks: Collection[CellMark]) -> None:
+        """Write the manual columns of rows that were read with `submissions`."""
+        grades = {
+            mark.grade_row: {
+                "manual_score": mark.manual_score,
+                "extra_credit": mark.extra_credit,
+                "needs_manual_grade": mark.manual_score is None and mark.auto_score is None,
+            }
+            for mark in marks
+            if mark.grade_row
+        }
+        comments = {
+            m.comment_row: {"manual_comment": m.manual_comment} for m in marks if m.comment_row
+        }
+        with self._database.transaction(write=True) as connection:
+            update_rows(connection, tables.grade, grades)
+            update_rows(connection, tables.comment, comments)
 
     def save_lateness(self, assignment: str, lateness: Mapping[str, Lateness]) -> None:
         """Replace extension and penalties. A student without a submission row is passed over."""

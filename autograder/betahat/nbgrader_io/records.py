@@ -33,12 +33,15 @@ class CellMark:
     manual_score: float | None = None
     extra_credit: float | None = None
     manual_comment: str | None = None
+    grade_row: str = field(default="", compare=False)  # the ids of its rows, where it has them
+    comment_row: str = field(default="", compare=False)
 
 
 @dataclass
 class GradebookSubmission:
     timestamp: datetime | None
     extension: timedelta | None
+    id: str = ""
     late_penalty: float = 0.0  # summed over the notebooks
     cells: dict[CellKey, CellMark] = field(default_factory=dict)
 

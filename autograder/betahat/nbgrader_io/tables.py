@@ -3,7 +3,18 @@
 from typing import Any
 from uuid import uuid4
 
-from sqlalchemy import Boolean, Column, DateTime, Enum, Float, Interval, MetaData, String, Table
+from sqlalchemy import (
+    Boolean,
+    Column,
+    DateTime,
+    Enum,
+    Float,
+    Interval,
+    MetaData,
+    String,
+    Table,
+    Text,
+)
 
 metadata = MetaData()
 
@@ -60,6 +71,12 @@ grade = _table(
     needs_manual_grade=Boolean,
 )
 comment = _table("comment", "notebook_id", "cell_id", "auto_comment", "manual_comment")
+
+# betahat's one table: what it last saw in the others. Being in the same database, it changes in
+# the same transaction as they do, and is restored with them.
+seen = Table(
+    "betahat_seen", MetaData(), Column("id", String, primary_key=True), Column("body", Text)
+)
 
 # By `base_cell.type`: the table with the rest of that cell.
 CELL_TABLES = {"GradeCell": grade_cells, "SolutionCell": solution_cells, "TaskCell": task_cells}

@@ -1,45 +1,68 @@
-"""What an instructor decides after the fact: extensions, overrides and void questions."""
+"""What an instructor decides: the rules, extensions, overrides, void questions and attempts."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
 
+from betahat.course.attempts import hand_ins
 from betahat.course.course import Course
-from betahat.course.final_scores import final_scores, record_lateness
-from betahat.course.records import Adjustments, Extension, Override
+from betahat.course.deadlines import class_due, set_class_due
+from betahat.course.edits import take_in_folders, take_in_gradebook
+from betahat.course.final_scores import final_score
+from betahat.course.mirror import mirror
+from betahat.course.records import DueTime, Extension, Mark, Selection, account
 from betahat.errors import BetahatError
-from betahat.grading.grader import stale_mark_flag
-from betahat.nbgrader_io.gradebook import CellMark, Lateness
-from betahat.results import QuestionResult
+from betahat.results import QuestionResult, StudentResult
+from betahat.workflow.review import save_mark
+
+
+def set_rules(course: Course, assignment: str, changes: Mapping[str, Any]) -> None:
+    """Change settings of the assignment's `Policy`. None goes back to the default."""
+    with course.locked(assignment):
+        if changes:
+            course.change_settings(changes, assignment)
+        mirror(course, assignment)
+
+
+def set_due(course: Course, assignment: str, due: datetime | None, *, by: str = "") -> None:
+    set_class_due(course, assignment, DueTime(due=due, by=by or account()))
+    mirror(course, assignment)
+
+
+def accept_due(course: Course, assignment: str, *, by: str = "") -> None:
+    """The instructor has seen, in the course's zone, the due time that Formgrader set."""
+    if not (recorded := class_due(course, assignment)).confirmed:
+        set_due(course, assignment, recorded.due, by=by)
 
 
 def extend(course: Course, assignment: str, student: str, extension: Extension | None) -> None:
-    if extension and course.gradebook.due_date(assignment) is None:
+    if extension and class_due(course, assignment).due is None:
         raise BetahatError(
             f"{assignment} has no due time to extend. Give it one with "
             f"`betahat set {assignment} --due ...`."
         )
-    with course.locked(assignment):
-        with _adjusting(course, assignment, student) as adjustments:
-            adjustments.extension = extension
-        course.gradebook.save_lateness(assignment, {student: Lateness()})
-        record_lateness(course, assignment, [student])
+    take_in_gradebook(course, assignment, [student])
+    course.store.extensions.add(assignment, student, extension or Extension())
+    mirror(course, assignment, [student])
 
 
 def override(
-    course: Course, assignment: str, student: str, name: str, change: Override | None
-) -> None:
-    """A manual mark, as Formgrader would give it, with a reason that the student sees."""
-    question = _graded_question(course, assignment, student, name)
-    if change and not 0 <= change.score <= question.max_score:
-        raise BetahatError(f"A mark for {name} is from 0 to {question.max_score:g}.")
-    with course.locked(assignment), _adjusting(course, assignment, student) as adjustments:
-        label = f"{question.notebook}/{question.name}"
-        adjustments.overrides.pop(label, None)
-        adjustments.overrides.update({label: change} if change else {})
-        score = change.score if change else None
-        _set_manual_score(course, assignment, student, (question.notebook, question.name), score)
-        confirm_mark(course, assignment, student, question.name)
-    record_lateness(course, assignment, [student])
+    course: Course,
+    assignment: str,
+    student: str,
+    name: str,
+    score: float | None,
+    reason: str = "",
+    *,
+    by: str = "",
+) -> Mark:
+    """Mark any answer by hand, with a reason that the student sees. None takes that back.
+
+    It lapses if the student hands in a different answer.
+    """
+    result = final_score(course, assignment, student)
+    question = _graded_question(result, assignment, name)
+    return save_mark(course, assignment, result, question, score, reason=reason, by=by)
 
 
 def void(course: Course, assignment: str, name: str, *, undo: bool = False) -> None:
@@ -56,53 +79,32 @@ def void(course: Course, assignment: str, name: str, *, undo: bool = False) -> N
         raise BetahatError(
             f"{assignment} has no question {name!r}. It has: {', '.join(questions)}."
         )
-    others = [other for other in course.settings.policy(assignment).void if other != name]
     with course.locked(assignment):
-        course.change_settings({"void": others if undo else [*others, name]}, assignment)
-        # The gradebook would go on counting a manual mark, so it waits here in case of an undo.
-        cell = (assignment, name)
-        parked = course.store.adjustments.all(assignment)
-        for student, entry in course.gradebook.submissions(assignment).items():
-            manual = entry.cells.get(cell, CellMark()).manual_score
-            if not undo and manual is not None:
-                with _adjusting(course, assignment, student) as adjustments:
-                    adjustments.parked[name] = manual
-                _set_manual_score(course, assignment, student, cell, None)
-            elif undo and student in parked and name in parked[student].parked:
-                with _adjusting(course, assignment, student) as adjustments:
-                    _set_manual_score(
-                        course, assignment, student, cell, adjustments.parked.pop(name)
-                    )
+        course.reload_settings()
+        others = [other for other in course.settings.policy(assignment).void if other != name]
+        set_rules(course, assignment, {"void": others if undo else [*others, name]})
 
 
-@contextmanager
-def _adjusting(course: Course, assignment: str, student: str) -> Iterator[Adjustments]:
-    adjustments = course.store.adjustments.get(assignment, student) or Adjustments()
-    yield adjustments
-    course.store.adjustments.put(assignment, {student: adjustments})
-
-
-def confirm_mark(course: Course, assignment: str, student: str, question: str) -> None:
-    """A person has looked at this answer as it now stands."""
-    graded = course.store.graded.get(assignment, student)
-    if graded and stale_mark_flag(question) in graded.lasting_flags:
-        graded.lasting_flags.remove(stale_mark_flag(question))
-        course.store.graded.put(assignment, {student: graded})
-
-
-def _set_manual_score(
-    course: Course, assignment: str, student: str, cell: tuple[str, str], score: float | None
+def choose_attempt(
+    course: Course, assignment: str, student: str, number: int | None, *, by: str = ""
 ) -> None:
-    entry = course.gradebook.submissions(assignment, [student])[student]
-    comment = entry.cells.get(cell, CellMark()).manual_comment
-    course.gradebook.set_manual_mark(assignment, student, *cell, score, comment)
+    """Make this attempt count, until the student hands in newer work. None goes by the rule."""
+    take_in_folders(course, assignment, [student])
+    numbers = sorted(hand_in.number for hand_in in hand_ins(course, assignment, student))
+    if not numbers:
+        raise BetahatError(f"{student} has handed in nothing for {assignment}.")
+    if number is not None and number not in numbers:
+        known = ", ".join(map(str, numbers))
+        raise BetahatError(f"{student} has no attempt {number}. There are: {known}.")
+    choice = Selection(attempt=number, known=numbers[-1], by=by or account())
+    course.store.selections.add(assignment, student, choice)
+    mirror(course, assignment, [student])
 
 
-def _graded_question(course: Course, assignment: str, student: str, name: str) -> QuestionResult:
-    (result,) = final_scores(course, assignment, [student])
+def _graded_question(result: StudentResult, assignment: str, name: str) -> QuestionResult:
     if result.status != "graded":
-        why = " ".join(result.notes) or f"Nothing is in submitted/{student}/{assignment}/."
-        raise BetahatError(f"{student} has no graded submission. {why}")
+        why = " ".join(result.notes) or f"Nothing is in submitted/{result.id}/{assignment}/."
+        raise BetahatError(f"{result.id} has no graded submission. {why}")
     found = [q for q in result.questions if name in (q.name, f"{q.notebook}/{q.name}")]
     if len(found) > 1:
         raise BetahatError(f"Say which: {', '.join(f'{q.notebook}/{q.name}' for q in found)}.")

@@ -1,21 +1,27 @@
-"""`collect`: from an LMS download or nbgrader's folder exchange into submitted/."""
+"""`collect`: records the work in an LMS download or nbgrader's folder exchange as attempts."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import UTC
 from itertools import chain, groupby, islice
 from pathlib import Path
+from typing import Any, Literal
 
+from betahat.course.attempts import AttemptRecorder, hand_ins
 from betahat.course.course import Course
-from betahat.course.submissions import Filed, Submission, file_attempts
-from betahat.errors import BetahatError, Ungradable
-from betahat.lms.archives import read_submissions
-from betahat.nbgrader_io.timestamps import parse_timestamp
-from betahat.notebooks.folder import read_folder
-from betahat.notebooks.parse import grade_id, parse_notebook
+from betahat.course.edits import take_in_folders
+from betahat.course.mirror import mirror
+from betahat.course.records import Attempt, Source
+from betahat.course.submissions import Submission
+from betahat.dates import parse_time
+from betahat.errors import BetahatError
+from betahat.files.reading import read_folder
+from betahat.lms.downloads import Upload, read_submissions
 
 UPLOADS_TO_JUDGE_BY = 5
+
+Filed = Literal["new", "replaced", "unchanged", "older"]
 
 
 @dataclass
@@ -30,43 +36,111 @@ def collect(
     assignment: str,
     archive: Path | None,
     wanted: Callable[[str], bool] = lambda student: True,
+    *,
+    worksheet: Path | None = None,
 ) -> Collection:
-    collection = Collection()
+    """Record each upload that is not yet an attempt. `worksheet` has Moodle's times."""
+    collection, recorder = Collection(), AttemptRecorder(course, assignment)
     with course.locked(assignment):
-        found = (
-            _from_download(course, assignment, archive, collection)
-            if archive
-            else _from_exchange(course, assignment, collection)
-        )
-        for student, attempts in found:
+        if archive:
+            found = _from_download(course, assignment, archive, worksheet, recorder, collection)
+        else:
+            found = _from_exchange(course, assignment, recorder, collection)
+        for student, uploads in found:
             if wanted(student):
-                filed = file_attempts(course, assignment, student, attempts)
-                collection.filed[filed].append(student)
+                _record(course, assignment, student, uploads, recorder, collection)
+        mirror(course, assignment, sorted(chain.from_iterable(collection.filed.values())))
     return collection
 
 
+def hand_in(
+    course: Course,
+    assignment: str,
+    student: str,
+    files: Mapping[str, bytes],
+    *,
+    source: Source = "download",
+    **facts: Any,
+) -> Filed:
+    """Record one upload. `facts` are an attempt's, such as `submitted_at` and `order`."""
+    collection, recorder = Collection(), AttemptRecorder(course, assignment)
+    with course.locked(assignment):
+        upload = recorder.prepare(student, Submission.of(files), source, **facts)
+        _record(course, assignment, student, [upload], recorder, collection)
+        mirror(course, assignment, [student])
+    return next(iter(collection.filed))
+
+
+def _record(
+    course: Course,
+    assignment: str,
+    student: str,
+    uploads: Iterable[Attempt],
+    recorder: AttemptRecorder,
+    collection: Collection,
+) -> None:
+    take_in_folders(course, assignment, [student])
+    before = hand_ins(course, assignment, student)
+    prepared = list(uploads)
+    if not prepared:
+        return
+    with course.store.transaction():
+        latest = [recorder.add_unless_known(student, upload) for upload in prepared][-1]
+    last = hand_ins(course, assignment, student)[-1]
+    filed: Filed = "new"
+    if last.number != latest.number or latest.content != prepared[-1].content:
+        filed = "older"
+    elif before:
+        filed = "unchanged" if last.work == before[-1].work else "replaced"
+    collection.filed[filed].append(student)
+    undated = not (latest.order or latest.listed_at)
+    if filed == "replaced" and undated and any(last.work == earlier.work for earlier in before):
+        collection.remarks.append(
+            f"{student}: this goes back to work that was collected before, and nothing in the "
+            f"download says when it was sent, so it counts. If the download is an old one, "
+            f"`betahat choose {assignment} {student} {before[-1].number}` undoes that."
+        )
+    if last.marked_late and not last.since:
+        collection.remarks.append(
+            f"{student}: the LMS calls this late but gives no time, so nothing is taken off. "
+            "The LMS's own late policy can do that."
+        )
+
+
 def _from_download(
-    course: Course, assignment: str, archive: Path, collection: Collection
-) -> Iterator[tuple[str, list[Submission]]]:
+    course: Course,
+    assignment: str,
+    archive: Path,
+    worksheet: Path | None,
+    recorder: AttemptRecorder,
+    collection: Collection,
+) -> Iterator[tuple[str, Iterator[Attempt]]]:
     people = list(course.roster().values())
     if not people:
         raise BetahatError("The roster is empty. Run `betahat roster import FILE` first.")
     download = read_submissions(
-        archive, people, assignment=assignment, timezone=course.settings.timezone
+        archive,
+        people,
+        assignment=assignment,
+        timezone=course.settings.timezone,
+        max_mb=course.settings.limits.submission_mb,
+        max_files=course.limits.files,
+        worksheet=worksheet,
     )
     remaining = iter(download.uploads)
     first = list(islice(remaining, UPLOADS_TO_JUDGE_BY))
     _require_this_assignment(course, assignment, archive, [upload.files for upload in first])
-    for student, group in groupby(chain(first, remaining), key=lambda upload: upload.student):
-        uploads = list(group)
-        collection.remarks += [f"{student}: {p}" for upload in uploads for p in upload.problems]
-        if uploads[-1].marked_late and not uploads[-1].submitted_at:
-            collection.remarks.append(
-                f"{student}: the LMS calls this late but gives no time, so nothing is taken off. "
-                "The LMS's own late policy can do that."
-            )
-        yield student, [Submission.of(upload.files, upload.submitted_at) for upload in uploads]
+
+    def prepared(upload: Upload) -> Attempt:
+        collection.remarks += [f"{upload.student}: {problem}" for problem in upload.problems]
+        facts = ("submitted_at", "time_source", "order", "marked_late", "lms_names")
+        known = {fact: getattr(upload, fact) for fact in facts}
+        return recorder.prepare(upload.student, Submission.of(upload.files), "download", **known)
+
+    for student, uploads in groupby(chain(first, remaining), key=lambda upload: upload.student):
+        yield student, map(prepared, uploads)
     collection.unmatched += map(str, download.unmatched)
+    collection.remarks += download.remarks
 
 
 def _require_this_assignment(
@@ -81,7 +155,7 @@ def _require_this_assignment(
         for name in names
     }
     likeliest: Counter[str] = Counter()
-    for ids in map(_cell_ids, uploads):
+    for ids in (Submission(files).cell_ids() for files in uploads):
         shares = {name: len(ids & known) / (len(ids | known) or 1) for name, known in cells.items()}
         if max(shares.values(), default=0) > 0.5:
             likeliest[max(shares, key=shares.__getitem__)] += 1  # a tie goes to this assignment
@@ -94,17 +168,9 @@ def _require_this_assignment(
             )
 
 
-def _cell_ids(files: Mapping[str, bytes]) -> set[str]:
-    ids: set[str] = set()
-    for content in (content for name, content in files.items() if name.endswith(".ipynb")):
-        with suppress(Ungradable):
-            ids.update(filter(None, map(grade_id, parse_notebook(content)["cells"])))
-    return ids
-
-
 def _from_exchange(
-    course: Course, assignment: str, collection: Collection
-) -> Iterator[tuple[str, list[Submission]]]:
+    course: Course, assignment: str, recorder: AttemptRecorder, collection: Collection
+) -> Iterator[tuple[str, Iterator[Attempt]]]:
     """nbgrader's own collect follows links, and stops the class at one odd folder."""
     if course.nbgrader.setting(["ExchangeFactory"], "collect") is not None:
         raise BetahatError(
@@ -125,24 +191,32 @@ def _from_exchange(
             folders[student].append(folder)
         else:
             collection.unmatched.append(f"{folder.name}: {student} is not on the roster")
-    for student, attempts in folders.items():
-        if readable := list(_exchange_attempts(course, attempts, collection)):
-            yield student, sorted(readable, key=lambda attempt: str(attempt.submitted_at))
+    for student, own in folders.items():
+        yield student, _exchange_attempts(course, own, recorder, collection)
 
 
 def _exchange_attempts(
-    course: Course, folders: Iterable[Path], collection: Collection
-) -> Iterator[Submission]:
+    course: Course, folders: Iterable[Path], recorder: AttemptRecorder, collection: Collection
+) -> Iterator[Attempt]:
+    found = []
     for folder in folders:
         student, _, stamp, *_ = folder.name.split("+")
         try:
-            files = read_folder(folder, max_mb=course.settings.limits.submission_mb).files
-            yield Submission.of(files, parse_timestamp(stamp))
+            time = parse_time(stamp, UTC)
+            files = read_folder(
+                folder,
+                ignore=course.nbgrader.ignore,
+                max_mb=course.settings.limits.submission_mb,
+                max_files=course.limits.files,
+            ).files
         except BetahatError as error:
             collection.unmatched.append(f"{folder.name}: {error}")
             continue
+        facts = {"submitted_at": time, "time_source": "nbgrader's exchange"}
+        found.append((time, recorder.prepare(student, Submission.of(files), "exchange", **facts)))
         if not _could_be_owned_by(folder, student):
             collection.remarks.append(f"{student}: {folder.name} was made by another account.")
+    yield from (attempt for _, attempt in sorted(found, key=lambda pair: pair[0]))
 
 
 def _could_be_owned_by(folder: Path, student: str) -> bool:

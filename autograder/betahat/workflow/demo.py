@@ -11,10 +11,10 @@ from typing import Any
 from betahat.course.course import PRIVATE_FOLDER, Course
 from betahat.course.lesson import Lesson
 from betahat.course.source_notebook import CODE_STUB
-from betahat.course.submissions import Submission, file_attempts
 from betahat.errors import BetahatError
 from betahat.lms.roster import read_roster
 from betahat.notebooks.parse import Notebook, grade_id
+from betahat.workflow.collect import hand_in
 from betahat.workflow.init import create_course
 from betahat.workflow.release import release
 
@@ -64,7 +64,7 @@ def hand_in_simulated_work(lesson: Lesson) -> None:
         files = {
             f"{lesson.name}.ipynb": content[: len(content) // 2] if habit == "cut off" else content
         }
-        file_attempts(course, lesson.name, student, [Submission.of(files, None)])
+        hand_in(course, lesson.name, student, files)
 
 
 def _answers(

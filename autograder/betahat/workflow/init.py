@@ -43,19 +43,28 @@ attempts/
 autograded/
 feedback/
 reports/
+# What you download from the LMS and upload to it: grades, class lists and submissions.
+/*.csv
+/*.tsv
+/*.xls
+/*.xlsx
+/*.zip
+/*.json
+!/nbgrader_config.json
+/gradebook.db.*
 """
 
 
 def create_course(root: Path, timezone: str | None = None) -> None:
     if root.exists() and not root.is_dir():
         raise BetahatError(f"{root} is a file. A course needs a folder.")
-    timezone = timezone and zone_name(timezone)
+    if timezone or not (root / FILE_NAME).exists():
+        timezone = zone_name(timezone) if timezone else _machine_zone()
     template = template_root()
     course_id = re.sub(r"[^\w.-]+", "_", root.resolve().name)
     files = {
         FILE_NAME: SETTINGS.encode(),
         "nbgrader_config.py": NBGRADER_CONFIG.format(course_id=course_id).encode(),
-        ".gitignore": GITIGNORE.encode(),
     }
     for path in (path for folder in FOLDERS for path in (template / folder).rglob("*")):
         name = path.relative_to(template)
@@ -65,6 +74,7 @@ def create_course(root: Path, timezone: str | None = None) -> None:
     for file_name, content in files.items():
         if not (root / file_name).exists():
             write_file(root / file_name, content)
+    _ignore_private_files(root)
     _connect_nbgrader(root / "nbgrader_config.py")
     if not (root / KEY_FILE).exists():
         write_file(root / KEY_FILE, secrets.token_hex(32).encode(), durable=True)
@@ -72,6 +82,25 @@ def create_course(root: Path, timezone: str | None = None) -> None:
     if timezone:
         change_settings(root, {"timezone": timezone})
     _make_runnable(root)
+
+
+def _ignore_private_files(root: Path) -> None:
+    """Add to .gitignore those of our lines that it lacks."""
+    path = root / ".gitignore"
+    text = path.read_text(encoding="utf-8", errors="surrogateescape") if path.exists() else ""
+    missing = [line for line in GITIGNORE.splitlines() if line not in text.splitlines()]
+    if any(not line.startswith("#") for line in missing):
+        lines = [*text.splitlines(), *missing, ""]
+        write_file(path, "\n".join(lines).encode(errors="surrogateescape"))
+
+
+def _machine_zone() -> str:
+    try:
+        from babel.localtime import get_localzone
+
+        return zone_name(str(get_localzone()))
+    except (BetahatError, LookupError, ValueError):  # one that has an offset but no name
+        return "UTC"
 
 
 def _connect_nbgrader(config: Path) -> None:

@@ -28,7 +28,8 @@ def _class_plot(course: Course, name: str) -> Illustration | None:
     from betahat.course.lesson import Lesson
 
     illustrate = Lesson(course, name).assignment.illustrate
-    issued = course.store.issued.all(name)
+    removed = set(course.store.removed.students(""))
+    issued = {s: data for s, data in course.store.issued.all(name).items() if s not in removed}
     if illustrate is None or not issued:
         return None
     figure = Figure(figsize=(7.5, 4.2), dpi=150, layout="constrained")
