@@ -1,1 +1,1 @@
-"""The reference package: regression formulas, simulators and one module per assignment."""
+"""One module for each assignment, which picks its questions from the catalogue in common/."""

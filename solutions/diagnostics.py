@@ -7,28 +7,34 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.random import Generator
 
 from betahat import Assignment, Choice, Dataset, Drawing, Plot, Vector
 
-from .choices import DIAGNOSIS_SPELLINGS
-from .faults import DIAGNOSES, cooks_distances, draw_with_fault, leverages
-from .formulas import Array, LineFit
-from .residual_plots import add_wrong_horizontal_axes
-from .simulate import pick_story
+from .common import library, line, stories, studies, variation
+from .common.choices import DIAGNOSIS_SPELLINGS
+from .common.faults import DIAGNOSES, draw_with_fault
+from .common.formulas import Array, LineFit
 
+STORIES = stories.ALL
 STUDIES = "abcde"
 ROWS = 100
 DAYS = ("Thur", "Sat", "Sun")  # Friday has too few bills to show a pattern
-GROUPINGS = ("sex", "time")  # the worked example has "smoker"
+GROUPS = {"sex": ("Female", "Male"), "time": ("Dinner", "Lunch")}  # the example has "smoker"
 
-lesson = Assignment("Checking the conditions", files=["anscombe.csv", "cars.csv", "tips.csv"])
+lesson = Assignment(
+    "Checking the conditions",
+    catalogue=[library, line, variation],
+    leave_out=["df_is_n_minus_1"],  # on this many rows, three figures cannot show it
+    files=["anscombe.csv", "cars.csv", "tips.csv"],
+)
 
 
 @lesson.data
-def draw(rng: np.random.Generator, story_rng: np.random.Generator) -> Dataset:
-    story = pick_story(story_rng)
+def draw(rng: Generator, story_rng: Generator) -> Dataset:
+    story = studies.pick(STORIES, story_rng)
     given = {"x_label": story.x.label, "y_label": story.y.label}
-    given |= {"my_day": str(story_rng.choice(DAYS)), "my_group": str(story_rng.choice(GROUPINGS))}
+    given |= {"my_day": str(story_rng.choice(DAYS)), "my_group": str(story_rng.choice([*GROUPS]))}
     # Drawn independently, so that four diagnoses say nothing about the fifth; and from story_rng,
     # so that screening cannot favour the faults that pass it most easily.
     faults = {study: str(story_rng.choice(DIAGNOSES)) for study in STUDIES}
@@ -54,27 +60,25 @@ def real_data(name: str) -> pd.DataFrame:
     return pd.read_csv(Path(__file__).parents[1] / "data" / f"{name}.csv")
 
 
-def fit_of(rows: pd.DataFrame, x: str, y: str) -> LineFit:
+def fit_of(rows: pd.DataFrame, x: str = "total_bill", y: str = "tip") -> LineFit:
     return LineFit(rows[x].to_numpy(dtype=float), rows[y].to_numpy(dtype=float))
 
 
 @cache
-def tips_fit(column: str = "", value: str = "") -> LineFit:
-    """Tip on bill, for all the rows or for those with this value in this column."""
+def tips_where(**equal: str) -> pd.DataFrame:
     tips = real_data("tips")
-    return fit_of(tips[tips[column] == value] if column else tips, "total_bill", "tip")
+    return tips[(tips[list(equal)] == list(equal.values())).all(axis=1)]
+
+
+@cache
+def tips_fit(**equal: str) -> LineFit:
+    return fit_of(tips_where(**equal))
 
 
 @cache
 def set_3_fit(without_x: int | None = None) -> LineFit:
     anscombe = real_data("anscombe")
     return fit_of(anscombe[anscombe["x3"] != without_x], "x3", "y3")
-
-
-@cache
-def largest_group_fit(day: str, column: str) -> LineFit:
-    rows = real_data("tips").query("day == @day")
-    return fit_of(rows[rows[column] == rows[column].mode()[0]], "total_bill", "tip")
 
 
 def with_lines(points: LineFit, *fits: LineFit) -> Drawing:
@@ -110,62 +114,53 @@ def intercept_for_the_slope() -> float:
 # Seaborn on the tips
 
 
-@lesson.question(points=2, kind=Plot())
-def tips_regplot(my_day: str) -> Drawing:
-    return with_lines(tips_fit("day", my_day), tips_fit("day", my_day))
+@lesson.quantity()
+def day_tips(my_day: str) -> pd.DataFrame:
+    return tips_where(day=my_day)
 
 
-@tips_regplot.mistake(credit=0.5)
-def every_day_plotted() -> Drawing:
+@lesson.quantity()
+def day_fit(day_tips: pd.DataFrame) -> LineFit:
+    return fit_of(day_tips)
+
+
+@day_fit.slip(credit=0.5, names={"tips_residplot": "residuals_of_every_day"})
+def every_day_plotted() -> LineFit:
     """This shows the bills of every day. Keep only the rows whose `day` is `my_day`."""
-    return with_lines(tips_fit(), tips_fit())
+    return tips_fit()
 
 
-@cache
-def bill_on_tip(day: str) -> LineFit:
-    return LineFit(tips_fit("day", day).y, tips_fit("day", day).x)
-
-
-@tips_regplot.mistake(credit=0.5)
-def bill_against_tip(my_day: str) -> Drawing:
-    """Your axes are swapped, so this line predicts the bill. The response, the tip, goes up the
-    side."""
-    return with_lines(bill_on_tip(my_day), bill_on_tip(my_day))
+@day_fit.slip(credit=0.5, names={"tips_residplot": "residuals_of_the_bill"})
+def bill_against_tip(day_fit: LineFit) -> LineFit:
+    """Your axes are swapped, so the line predicts the bill. The response is the tip."""
+    return LineFit(day_fit.y, day_fit.x)
 
 
 @lesson.question(points=2, kind=Plot())
-def tips_residplot(my_day: str) -> Drawing:
-    return Drawing(tips_fit("day", my_day).x, tips_fit("day", my_day).residuals)
+def tips_regplot(day_fit: LineFit) -> Drawing:
+    return with_lines(day_fit, day_fit)
 
 
-@tips_residplot.mistake(credit=0.5, same_slip_as=every_day_plotted)
-def residuals_of_every_day() -> Drawing:
-    """This shows the residuals of every day. Keep only the rows whose `day` is `my_day`."""
-    return Drawing(tips_fit().x, tips_fit().residuals)
-
-
-@tips_residplot.mistake(credit=0.5, same_slip_as=bill_against_tip)
-def residuals_of_the_bill(my_day: str) -> Drawing:
-    """These are the residuals of a line that predicts the bill. The response is the tip."""
-    return Drawing(bill_on_tip(my_day).x, bill_on_tip(my_day).residuals)
+@lesson.question(points=2, kind=Plot())
+def tips_residplot(day_fit: LineFit) -> Drawing:
+    return Drawing(day_fit.x, day_fit.residuals, misleading_labels=["tip"])
 
 
 @tips_residplot.mistake()
-def tips_for_residuals(my_day: str) -> Drawing:
+def tips_for_residuals(day_fit: LineFit) -> Drawing:
     """This shows the tips themselves. `residplot` shows what is left of them after the fit."""
-    return Drawing(tips_fit("day", my_day).x, tips_fit("day", my_day).y)
+    return Drawing(day_fit.x, day_fit.y)
 
 
 @lesson.question(points=2, kind=Plot())
 def tips_lmplot(my_group: str) -> Drawing:
-    groups = real_data("tips")[my_group].unique()
-    return with_lines(tips_fit(), *(tips_fit(my_group, group) for group in groups))
+    return with_lines(tips_fit(), *(tips_fit(**{my_group: group}) for group in GROUPS[my_group]))
 
 
 @tips_lmplot.mistake(credit=0.5)
 def grouped_by_smoker() -> Drawing:
     """These are the groups of the worked example. Give `hue` your own `my_group`."""
-    return with_lines(tips_fit(), tips_fit("smoker", "Yes"), tips_fit("smoker", "No"))
+    return with_lines(tips_fit(), tips_fit(smoker="Yes"), tips_fit(smoker="No"))
 
 
 @tips_lmplot.mistake()
@@ -177,51 +172,21 @@ def one_line_for_all() -> Drawing:
 @tips_lmplot.mistake(credit=0.5)
 def groups_apart(my_group: str) -> Drawing:
     """This has one group to a plot. With `hue` and no `col`, the lines can be compared in one."""
-    group = tips_fit(my_group, real_data("tips")[my_group].iloc[0])
+    group = tips_fit(**{my_group: GROUPS[my_group][0]})
     return with_lines(group, group)
 
 
 @tips_lmplot.mistake(credit=0.5)
 def one_day_only(my_day: str, my_group: str) -> Drawing:
     """This shows the bills of one day. This question is about all the rows of `tips`."""
-    # The day's other group may be empty.
-    return with_lines(tips_fit("day", my_day), largest_group_fit(my_day, my_group))
+    largest = tips_where(day=my_day)[my_group].mode()[0]  # the day's other group may be empty
+    return with_lines(tips_fit(day=my_day), tips_fit(day=my_day, **{my_group: largest}))
 
 
 # The tools, on study A
 
-
-@lesson.question(points=1, kind=Vector())
-def residuals(x: Array, y: Array) -> Array:
-    return LineFit(x, y).residuals
-
-
-@residuals.mistake(credit=0.5)
-def fitted_minus_observed(residuals: Array) -> Array:
-    """Every sign is reversed. A point above the line should have a positive residual."""
-    return -residuals
-
-
-@residuals.mistake()
-def fitted_values_given(x: Array, y: Array) -> Array:
-    """These are the fitted values. A residual is what is left of an observation after the fit."""
-    return LineFit(x, y).fitted
-
-
-@residuals.mistake()
-def coefficients_swapped(x: Array, y: Array) -> Array:
-    """The two coefficients have changed places. `np.polyfit` gives the slope first."""
-    fit = LineFit(x, y)
-    return y - (fit.slope + fit.intercept * x)
-
-
-@lesson.question(points=2, kind=Plot())
-def residual_plot(x: Array, y: Array, residuals: Array) -> Drawing:
-    return Drawing(LineFit(x, y).fitted, residuals)
-
-
-residual_plot.route(lambda y, residuals: Drawing(y - residuals, residuals))
-add_wrong_horizontal_axes(residual_plot)
+lesson.ask("residuals", points=1)
+lesson.ask("residual_plot", points=2)
 
 
 @lesson.question(points=2, kind=Plot())
@@ -247,8 +212,8 @@ def histogram_of_y(y: Array) -> Drawing:
 
 
 @lesson.question(points=1, kind=Vector())
-def leverage(x: Array) -> Array:
-    return leverages(x)
+def leverage(x: Array, n: int, x_bar: float, Sxx: float) -> Array:
+    return 1 / n + (x - x_bar) ** 2 / Sxx
 
 
 @leverage.mistake(credit=0.5)
@@ -257,18 +222,9 @@ def first_term_left_out(leverage: Array, n: int) -> Array:
     return leverage - 1 / n
 
 
-@leverage.mistake()
-def variance_for_sxx(x: Array, n: int) -> Array:
-    """You divided by the variance of x. Sxx is the sum of the squared deviations."""
-    return 1 / n + (x - x.mean()) ** 2 / x.var()
-
-
-variance_for_sxx.route(lambda x, n: 1 / n + (x - x.mean()) ** 2 / x.var(ddof=1))
-
-
 @lesson.question(points=2, kind=Vector())
-def cooks_d(residuals: Array, leverage: Array) -> Array:
-    return cooks_distances(residuals, leverage)
+def cooks_d(residuals: Array, s2_e: float, leverage: Array) -> Array:
+    return residuals**2 / (2 * s2_e) * leverage / (1 - leverage) ** 2
 
 
 @cooks_d.mistake(credit=0.5)
@@ -281,12 +237,6 @@ def two_left_out(cooks_d: Array) -> Array:
 def bracket_not_squared(cooks_d: Array, leverage: Array) -> Array:
     """Your values are a little too small. Look at the power of 1 − h."""
     return cooks_d * (1 - leverage)
-
-
-@cooks_d.mistake(credit=0.5)
-def variance_divides_by_n(cooks_d: Array, n: int) -> Array:
-    """Your s_e² divides by n, as `np.var` does. The fit used up two degrees of freedom."""
-    return cooks_d * n / (n - 2)
 
 
 # The diagnoses

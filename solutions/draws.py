@@ -1,15 +1,15 @@
 """Kinds of answer for random draws, which have no one right value but a right distribution."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 
-from betahat import Flaw, Kind, Malformed, Number, Plot, Tolerance, read_array, read_calls
+from betahat import Drawing, Flaw, Kind, Malformed, Number, Plot, Tolerance, read_array, read_calls
 
-from .formulas import Array, LineFit, centred
+from .common.formulas import Array, LineFit
 
 # Each test below has an exact null distribution, so it fails right draws with just this chance.
 # Four answers with at most six tests each fail a right sheet less than 5 times in a million.
@@ -29,8 +29,8 @@ ONE_ERROR = Flaw(
 )
 ONE_SAMPLE = Flaw(
     "same_sample_every_time",
-    "Every repeat gave the same value. Draw new errors inside the loop, and set any seed once, "
-    "outside both the loop and the function that it calls.",
+    "Every repeat gave the same result. Draw new errors each time, and set any seed once, outside "
+    "both the loop and the function that it calls.",
     0,
 )
 COPIED = Flaw(
@@ -98,11 +98,11 @@ class Normal:
         z = (values - np.resize(self.means, len(values))) / self.sd
         directions = [np.ones(len(z))]
         if self.x is not None:
-            directions.append(centred(self.x))
+            directions.append(self.x - self.x.mean())
         if self.unlike is not None:
             directions.append(self.unlike - self.means)
         steps = (z[1::2] - z[:-1:2]) / np.sqrt(2)  # pairs that do not overlap are independent
-        spread = (WRONG_SPREAD, chdtr(len(z) - 1, centred(z) @ centred(z)))
+        spread = (WRONG_SPREAD, chdtr(len(z) - 1, len(z) * z.var()))
         centres = [(OFF_CENTRE, ndtr(z @ way / np.linalg.norm(way))) for way in directions]
         shapes = [
             (NOT_NORMAL, chdtr(len(steps), steps @ steps)),
@@ -120,6 +120,8 @@ class Normal:
             return ONE_SAMPLE if self.x is None else ONE_ERROR
         if self.unlike is not None and np.array_equal(values, self.unlike):
             return COPIED
+        if isinstance(values, Repeated):
+            return ONE_SAMPLE
         return next((flaw for flaw, p in self.p_values(values) if not p >= FALSE_ALARM), None)
 
 
@@ -170,17 +172,21 @@ class Draws(Kind):
         return "an array or list of random draws, marked by their distribution"
 
 
+class Repeated(np.ndarray[Any, Any]):
+    """Draws that came out the same when they were asked for again."""
+
+
 @dataclass(frozen=True)
 class Simulator(Draws):
-    """A function that is called once, on `arguments`. The formula's function returns a Normal."""
+    """A function that is called twice, on `arguments`. The formula's function returns a Normal."""
 
     arguments: Sequence[Any]
 
     def recipe(self) -> dict[str, Any]:
-        return {"probes": [[np.asarray(argument).tolist() for argument in self.arguments]]}
+        return {"probes": [[np.asarray(argument).tolist() for argument in self.arguments]] * 2}
 
     def read(self, reading: dict[str, Any], right: Any) -> Any:
-        (call,) = read_calls(reading)
+        call, again = read_calls(reading)
         tried = f"Your function was tried on {right.means.size} values of x and another line."
         if "error" in call:
             raise Malformed(
@@ -188,7 +194,7 @@ class Simulator(Draws):
                 "and count the errors from the x that it is given?"
             )
         try:
-            return super().read(call, right)
+            return super().read(call, right).view(Repeated if call == again else np.ndarray)
         except Malformed as problem:
             raise Malformed(f"{tried} Look at what it returned. {problem}") from None
 
@@ -229,3 +235,39 @@ class NumberFromDraws(Number):
 @dataclass(frozen=True)
 class PlotOfDraws(Plot):
     """A plot of the student's own draws, which the self-check cannot know."""
+
+
+@dataclass(frozen=True)
+class SampleDrawing(Drawing):
+    """Its `lines` are the true line, then the fitted one."""
+
+    model: Normal | None = None
+
+
+@dataclass(frozen=True)
+class SamplePlot(PlotOfDraws):
+    """The plot holds its own sample, so any sample from the model can be marked from it."""
+
+    def expect(self, result: Any) -> Any:
+        return SampleDrawing(**vars(super().expect(result)), model=getattr(result, "model", None))
+
+    def matches(self, value: Any, expected: Any, tolerance: Tolerance, slack: float = 1) -> bool:
+        shows = super().matches
+        return any(shows(value, each, tolerance, slack) for each in _right_plots(value, expected))
+
+    def flaw(self, value: Any, expected: Any, tolerance: Tolerance) -> Flaw | None:
+        for drawing in _right_plots(value, expected):
+            if flaw := super().flaw(value, drawing, tolerance):
+                return flaw
+        return None
+
+
+def _right_plots(panels: Any, expected: SampleDrawing) -> Iterator[Drawing]:
+    yield expected
+    if expected.model is None:
+        return
+    for points in (np.array(group) for panel in panels for group in panel["points"]):
+        x, y = points.T
+        if np.array_equal(x, expected.x) and expected.model.objection(y) is None:
+            fit = LineFit(x, y)
+            yield replace(expected, y=y, lines=[expected.lines[0], (fit.intercept, fit.slope)])

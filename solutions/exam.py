@@ -3,44 +3,45 @@
 There is no class plot: the data is screened on its p-value, so the slopes are no random sample.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
+from numpy.random import Generator
 
-from betahat import Assignment, Dataset, Drawing, Function, Plot, Table, Vector
+from betahat import Assignment, Dataset, Drawing, Function, Plot, Table
 
-from . import line_questions, prediction_questions, slope_questions
-from .formulas import Array, LineFit, centred, sum_of_products, two_sided_p
-from .line_questions import slip, spread
-from .prediction_questions import draw_places, pick_interval_story
-from .simulate import draw_line, draw_study
-from .slope_questions import ROWS
-from .wrong_fits import fit_behind
+from .common import library, line, prediction, slope, stories, studies, variation
+from .common.formulas import Array, Line, LineFit, two_sided_p
 
-paper = Assignment("Exam: simple linear regression", exam=True)
-prediction_questions.screen_for_tests_and_predictions(paper)
+STORIES = stories.FOR_INTERVALS
+
+paper = Assignment(
+    "Exam: simple linear regression",
+    catalogue=[library, line, variation, slope, prediction],
+    leave_out=["sign_dropped"],  # sign_reversed, below, covers it
+    exam=True,
+)
+for screen in studies.FOR_TESTS_AND_PREDICTIONS:
+    paper.screen(screen)
 
 
 @paper.data
-def draw(rng: np.random.Generator, story_rng: np.random.Generator) -> Dataset:
-    story = pick_interval_story(story_rng)
-    n = int(story_rng.choice(ROWS))
+def draw(rng: Generator, story_rng: Generator) -> Dataset:
+    story = studies.pick(STORIES, story_rng)
+    n = int(story_rng.choice(studies.FEW_ROWS))
     rejects = bool(story_rng.random() < 0.5)
-    slope = story_rng.uniform(*story.slopes)
+    beta1 = story_rng.uniform(*story.slopes)
     # The claim is off by the same for everyone, so that it does not give the decision away.
-    claimed = float(f"{slope * story_rng.choice([0.6, 1.4]):.2g}")
+    claimed = float(f"{beta1 * story_rng.choice([0.6, 1.4]):.2g}")
     r2 = (0.8, 0.9) if rejects else (0.6, 0.75)
-    line = draw_line(replace(story, slopes=(slope, slope)), rng, r2)
-    given, request = draw_places(story, story_rng)
+    truth = studies.draw_line(replace(story, slopes=(beta1, beta1)), rng, r2) | {"rejects": rejects}
+    given, request = studies.draw_places(story, story_rng)
     request = f"An earlier report claims that the slope is `claimed_slope` = {claimed:g}. {request}"
     given["claimed_slope"] = claimed
-    return draw_study(story, rng, n, line | {"rejects": rejects}, given=given, more_text=request)
+    return studies.draw_study(story, rng, n, truth, given=given, more_text=request)
 
 
-@paper.screen
-def three_decimals_give_three_figures(beta0_hat: float, beta1_hat: float, r2: float) -> bool:
-    return min(abs(beta0_hat), abs(beta1_hat), r2) >= 0.1
+paper.screen(lambda r2: r2 >= 0.1)  # so that three decimals give three figures
 
 
 @paper.screen
@@ -49,9 +50,9 @@ def one_residual_is_plainly_the_largest(residuals: Array) -> bool:
     return bool(first > 1.1 * second)
 
 
-# The line
-
-line_questions.ask_coefficients(paper, by_hand=False)
+paper.ask("Sxx", points=1)
+paper.ask("beta1_hat", points=1)
+paper.ask("beta0_hat", points=1)
 
 
 @paper.question(points=2, kind=Plot())
@@ -60,23 +61,19 @@ def fitted_plot(x: Array, y: Array, beta0_hat: float, beta1_hat: float) -> Drawi
 
 
 @paper.question(points=2, kind=Function(probes=[0.0, 50.0, 400.0]))
-def x_for(beta0_hat: float, beta1_hat: float) -> Callable[[float], float]:
+def x_for(beta0_hat: float, beta1_hat: float) -> Line:
     return lambda target: (target - beta0_hat) / beta1_hat
 
 
-x_for.route(lambda x, y, beta1_hat: lambda target: x.mean() + (target - y.mean()) / beta1_hat)
-
-
 @x_for.mistake()
-def predicts_y(beta0_hat: float, beta1_hat: float) -> Callable[[float], float]:
+def predicts_y(line: Line) -> Line:
     """This takes an x and gives the height of the line. The question goes the other way."""
-    return lambda target: beta0_hat + beta1_hat * target
+    return line
 
 
 @x_for.mistake(credit=0.5)
-def rearranged_wrongly(beta0_hat: float, beta1_hat: float) -> Callable[[float], float]:
-    """Check your algebra and your brackets: putting the result back into the line should give the
-    target."""
+def rearranged_wrongly(beta0_hat: float, beta1_hat: float) -> Line:
+    """Check your algebra and brackets: the line should reach the target at the x you return."""
     return lambda target: target - beta0_hat / beta1_hat
 
 
@@ -85,39 +82,12 @@ rearranged_wrongly.route(lambda beta0_hat, beta1_hat: lambda at: at / beta1_hat 
 
 
 @x_for.mistake(credit=0.5)
-def regresses_x_on_y(x: Array, y: Array) -> Callable[[float], float]:
+def regresses_x_on_y(x: Array, y: Array) -> Line:
     """Regressing x on y gives a different line. Solve the equation of your own line for x."""
     return LineFit(y, x).predict
 
 
-# How well it fits
-
-
-@paper.question(points=2, kind=Vector())
-def residuals(x: Array, y: Array, beta1_hat: float) -> Array:
-    return centred(y) - beta1_hat * centred(x)
-
-
-residuals.route(lambda x, y, beta0_hat, beta1_hat: y - beta0_hat - beta1_hat * x)
-residuals.route(lambda x, y, beta1_hat: fit_behind(beta1_hat, x, y).residuals)
-
-
-@residuals.mistake(credit=0.5)
-def fitted_minus_observed(residuals: Array) -> Array:
-    """You subtracted the wrong way round. Points above the line have positive residuals."""
-    return -residuals
-
-
-@residuals.mistake()
-def fitted_values_given(y: Array, residuals: Array) -> Array:
-    """These are the heights of the line. A residual is the gap between it and an observation."""
-    return y - residuals
-
-
-@residuals.mistake()
-def deviations_from_the_mean(y: Array) -> Array:
-    """These are measured from the mean of y, not from the line."""
-    return centred(y)
+paper.ask("residuals", points=2)
 
 
 def _observation(row: np.intp, x: Array, y: Array, residuals: Array) -> dict[str, float]:
@@ -146,39 +116,24 @@ def residual_without_its_sign(worst_fit: dict[str, float]) -> dict[str, float] |
     return worst_fit | {"residual": -worst_fit["residual"]} if worst_fit["residual"] < 0 else None
 
 
-line_questions.ask_s_e(paper, by_hand=False)
-paper.questions["s_e"].route(spread)
+paper.ask("s_e", points=2)
+paper.ask("r2", points=2)
+paper.ask("se_beta1", points=2)
 
 
-@paper.question(points=2)
-def r2(residuals: Array, y: Array) -> float:
-    # Deviations from the mean, taken for residuals, should give a clean zero.
-    return round(1 - np.sum(residuals**2) / sum_of_products(y, y), 12)
+@paper.quantity()
+def null_slope(claimed_slope: float) -> float:
+    return claimed_slope
 
 
-r2.route(lambda s_e, y, n: 1 - s_e**2 * (n - 2) / sum_of_products(y, y))
-r2.route(lambda beta1_hat, Sxx, y: beta1_hat**2 * Sxx / sum_of_products(y, y))
-r2.route(lambda beta1_hat, x, y: beta1_hat * sum_of_products(x, y) / sum_of_products(y, y))
-r2.route(lambda Sxx, x, y: sum_of_products(x, y) ** 2 / (Sxx * sum_of_products(y, y)))
-r2.route(lambda residuals, y: np.sum((centred(y) - residuals) ** 2) / sum_of_products(y, y))
-r2.route(lambda beta1_hat, x, y: fit_behind(beta1_hat, x, y).r2)
-line_questions.name_r2_mistakes(paper)
-
-# The claim
-
-slope_questions.ask_se_beta1(paper, by_hand=False)
-
-
-@paper.question(points=2)
-def t_stat(beta1_hat: float, claimed_slope: float, se_beta1: float) -> float:
-    return (beta1_hat - claimed_slope) / se_beta1
-
-
-@t_stat.mistake(credit=0.5)
-def tests_against_zero(beta1_hat: float, se_beta1: float) -> float:
+@null_slope.slip(credit=0.5)
+def tests_against_zero() -> float:
     """This is the t that software prints, which tests a slope of zero. Measure the distance from
     the claimed slope instead."""
-    return beta1_hat / se_beta1
+    return 0.0
+
+
+t_stat = paper.ask("t_stat", points=2)
 
 
 @t_stat.mistake(credit=0.5)
@@ -194,30 +149,20 @@ def brackets_missing(beta1_hat: float, claimed_slope: float, se_beta1: float) ->
     return beta1_hat - claimed_slope / se_beta1
 
 
-@t_stat.mistake(same_slip_as=slip(paper, "standard_error_of_the_slope"))
-def divides_by_s_e(beta1_hat: float, claimed_slope: float, s_e: float) -> float:
-    """You divided by s_e. A difference between slopes is measured in the slope's standard
-    errors."""
-    return (beta1_hat - claimed_slope) / s_e
-
-
-slope_questions.ask_p_value_and_decision(paper, by_hand=False)
-p_value = paper.questions["p_value"]
-p_value.route(lambda t_stat, beta1_hat, x, y: two_sided_p(t_stat, fit_behind(beta1_hat, x, y).df))
+p_value = paper.ask("p_value", points=2)
 
 
 @p_value.mistake(same_slip_as=tests_against_zero)
-def p_against_zero(x: Array, y: Array) -> float:
+def p_against_zero(fit: LineFit) -> float:
     """This is the p-value that software prints, for a slope of zero. Work from your own t."""
-    return LineFit(x, y).p_slope
+    return two_sided_p(fit.slope / fit.se_slope, fit.df)
 
 
-slope_questions.ask_slope_interval(paper)
-
-# Predicting
-
-prediction_questions.ask_y_new(paper)
-prediction_questions.ask_prediction_interval(paper)
-prediction_questions.ask_prediction_type(paper)
-
+paper.ask("decision", points=1)
+paper.ask("t_crit", points=1, allow_typed=True)  # it may come from a printed table
+paper.ask("slope_ci", points=2)
+paper.ask("y_new", points=1)
+paper.ask("se_pred", points=1)
+paper.ask("prediction_interval", points=2)
+paper.ask("prediction_type", points=1)
 paper.written("report", points=4)

@@ -5,11 +5,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from betahat import Assignment, Choice, Dataset
-from solutions.library_fits import LIBRARY_FITS
+from solutions.library_fits import BY_HAND_ALLOWS, LIBRARY_FITS
 
 Array = NDArray[np.float64]
 
-lesson = Assignment("A new assignment", library_fits=LIBRARY_FITS)
+lesson = Assignment("A new assignment", library_fits=LIBRARY_FITS, by_hand_allows=BY_HAND_ALLOWS)
 
 
 @lesson.data

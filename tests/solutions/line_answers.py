@@ -1,5 +1,7 @@
 """Right and wrong answers to the questions that several lessons share."""
 
+from tests.solutions import least_squares_answers
+
 FIT = "stats.linregress(x, y)"
 OLS = "sm.OLS(y, sm.add_constant(x)).fit()"
 ORIGIN = "sm.OLS(y, x).fit()"
@@ -74,7 +76,8 @@ IN_EVERY_LESSON = mistakes(
         "unexplained_share": f"{OLS}.ssr / {SYY}",
         "percentage": f"100 * {OLS}.rsquared",
         "observed_and_fitted_swapped": f"1 - {OLS}.ssr / {OLS}.ess",
-        "sst_about_zero": f"{ORIGIN}.rsquared",
+        "r2_without_a_constant": f"{ORIGIN}.rsquared",
+        "sst_about_zero": f"1 - {OLS}.ssr / (y @ y)",
     },
     se_beta1={
         "standard_error_of_the_intercept": f"{FIT}.intercept_stderr",
@@ -150,4 +153,52 @@ WITH_FORMULAS = mistakes(
     prediction_type={
         "range_not_checked": "'interpolation' if x_other > max(x) else 'extrapolation'"
     },
+)
+ABOUT_A_MODEL = mistakes(
+    beta0_hat={"only_coefficient": f"{ORIGIN}.params[0]"},
+    y_hat={"observed_values_given": "model.model.endog", "residuals_given": "model.resid"},
+    residuals={
+        "fitted_minus_observed": "y_hat - y",
+        "fitted_values_given": "model.fittedvalues",
+        "scaled_residuals": "model.resid_pearson",
+    },
+    s2_e={
+        "scale_squared": "model.scale**2",
+        "root_taken_too_soon": "model.scale**0.5",
+        "sum_of_squares_given": "model.ssr",
+        "variance_divides_by_n": "np.var(residuals)",
+        "variance_divides_by_n_minus_1": "pd.Series(residuals).var()",
+    },
+)
+
+# What a student may have worked out on the way, in a lesson that does not ask for it.
+HELPERS = f"""
+model = {OLS}
+x_bar, y_bar, y_hat, residuals = x.mean(), y.mean(), model.fittedvalues, model.resid
+Sxx, Sxy = n * np.var(x), (n - 1) * np.cov(x, y)[0, 1]
+sse, sst, t_crit = model.ssr, model.centered_tss, stats.t.isf(0.025, n - 2)
+"""
+IN_ANY_LESSON = (
+    *least_squares_answers.MISTAKES,
+    *IN_EVERY_LESSON,
+    *ABOUT_THE_FITTED_MEAN,
+    *WITH_FORMULAS,
+    *ABOUT_A_MODEL,
+    *mistakes(
+        residuals={
+            "coefficients_swapped": "y - (beta1_hat + beta0_hat * x)",
+            "intercept_left_out": "y - beta1_hat * x",
+        },
+        s_e={
+            "coefficients_swapped": "np.sqrt(((y - beta1_hat - beta0_hat * x) ** 2).sum() / (n - 2))",
+            "intercept_left_out": "np.sqrt(((y - beta1_hat * x) ** 2).sum() / (n - 2))",
+        },
+        r={"y_not_centred": "Sxy / np.sqrt(Sxx * (y @ y))"},
+        slope_ci={"one_sided_quantile": f"{OLS}.conf_int(0.1)[1]"},
+        prediction_interval={
+            "multiplier_left_out": around("y_new", f"s_e * (1 + {LEVERAGE}) ** 0.5")
+        },
+        t_stat={"ratio_upside_down": "1 / t_stat"},
+        se_pred={"predicts_at_x_other": "s_e * (1 + 1 / n + (x_other - x_bar) ** 2 / Sxx) ** 0.5"},
+    ),
 )

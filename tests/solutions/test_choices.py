@@ -3,7 +3,7 @@
 import pytest
 
 from betahat import Malformed
-from solutions.choices import DECISION
+from solutions.common.choices import DECISION
 
 
 def read(words):

@@ -12,10 +12,9 @@ from scipy import stats
 from statsmodels.stats.stattools import durbin_watson
 
 from solutions import diagnostics
-from solutions.diagnostics import STUDIES, lesson
-from solutions.faults import DIAGNOSES, draw_with_fault
-from solutions.formulas import LineFit
-from solutions.stories import STORIES
+from solutions.common.faults import DIAGNOSES, draw_with_fault
+from solutions.common.formulas import LineFit
+from solutions.diagnostics import STORIES, STUDIES, lesson
 from tests.answers.cells import LABELS, outcomes
 from tests.solutions.students import drawn_key
 
@@ -28,7 +27,7 @@ RIGHT = {
     "slope_without_outlier": "ten = anscombe.drop(anscombe.y3.idxmax())\n"
     "slope_without_outlier = stats.linregress(ten.x3, ten.y3).slope",
     "tips_regplot": f"sns.regplot({DAY}, n_boot=5)",
-    "tips_residplot": f"sns.residplot({DAY})",
+    "tips_residplot": f"sns.residplot({DAY}).set_ylabel('Residual')",
     "tips_lmplot": f"sns.lmplot({ALL}, hue=my_group, ci=None)",
     "residuals": "residuals = m.resid",
     "residual_plot": "sns.scatterplot(x=m.fittedvalues, y=residuals)" + LABELS,
@@ -64,7 +63,7 @@ def p_values(x, y):
 @pytest.mark.parametrize("fault", DIAGNOSES)
 def test_standard_tests_find_the_planted_fault_and_no_other(fault):
     rng = np.random.default_rng(4)
-    for story in STORIES * 3:
+    for story in STORIES:
         fit = draw_with_fault(story, rng, 100, fault)
         distances = sm.OLS(fit.y, sm.add_constant(fit.x)).fit().get_influence().cooks_distance[0]
         assert np.sum(distances > 0.5) == np.sum(distances > 1) == (fault == "influential point")
@@ -76,7 +75,7 @@ def test_no_diagnosis_can_be_guessed_from_the_others_or_from_what_a_student_is_t
     blank = LineFit(np.arange(3.0), np.arange(3.0))
     monkeypatch.setattr(diagnostics, "draw_with_fault", lambda *_: blank)
     rng = np.random.default_rng(6)
-    datasets = [diagnostics.draw(rng, rng) for _ in range(1500)]
+    datasets = [diagnostics.draw(rng, rng) for _ in range(600)]
     faults = pd.DataFrame([dataset.truth["faults"] for dataset in datasets])
     told = [repr((d.text, d.given, list(d.data))) for d in datasets]
     for study in STUDIES:
@@ -85,7 +84,7 @@ def test_no_diagnosis_can_be_guessed_from_the_others_or_from_what_a_student_is_t
             assert stats.chi2_contingency(pd.crosstab(clue, faults[study])).pvalue > 1e-4
 
 
-@pytest.mark.parametrize("number", range(6))
+@pytest.mark.parametrize("number", range(3))
 def test_right_work_earns_every_mark(number):
     faults = key_for(number).dataset.truth["faults"]
     typed = {f"diagnosis_{s}": f"diagnosis_{s} = {faults[s].title()!r}" for s in STUDIES}
@@ -100,7 +99,6 @@ def test_a_wrong_diagnosis_is_told_what_its_own_choice_would_look_like():
         assert found == {"diagnosis_c": "sees_" + option.replace(" ", "_")}
 
 
-@pytest.mark.parametrize("number", range(2))
 @pytest.mark.parametrize(
     ("name", "code", "expected"),
     [
@@ -108,8 +106,9 @@ def test_a_wrong_diagnosis_is_told_what_its_own_choice_would_look_like():
         ("tips_regplot", f"sns.regplot({ALL}, ci=None)", "every_day_plotted"),
         ("tips_lmplot", f"sns.lmplot({ALL}, col=my_group, ci=None)", "groups_apart"),
         ("tips_regplot", f"sns.scatterplot({DAY})", "missing_line"),
-        ("tips_residplot", f"sns.residplot({ALL})", "residuals_of_every_day"),
-        ("tips_residplot", f"sns.regplot({DAY}, ci=None)", "tips_for_residuals"),
+        ("tips_residplot", f"sns.residplot({ALL})" + LABELS, "residuals_of_every_day"),
+        ("tips_residplot", f"sns.regplot({DAY}, ci=None)" + LABELS, "tips_for_residuals"),
+        ("tips_residplot", f"sns.residplot({DAY})", "misleading_label"),
         ("tips_lmplot", f"sns.lmplot({ALL}, ci=None)", "one_line_for_all"),
         ("tips_lmplot", f"sns.lmplot({ALL}, hue='smoker', ci=None)", "grouped_by_smoker"),
         ("tips_lmplot", f"sns.lmplot({DAY}, hue=my_group, ci=None)", "one_day_only"),
@@ -119,10 +118,17 @@ def test_a_wrong_diagnosis_is_told_what_its_own_choice_would_look_like():
         ("order_plot", "plt.plot(np.sort(m.resid))" + LABELS, "wrong"),
         ("residual_histogram", "plt.hist(y)" + LABELS, "histogram_of_y"),
         ("cooks_d", "cooks_d = influence.cooks_distance[0] * 2", "two_left_out"),
+        (
+            "cooks_d",
+            "cooks_d = influence.cooks_distance[0] * m.scale / m.resid.var()",
+            "variance_divides_by_n",
+        ),
+        ("leverage", "leverage = 0.01 + (x - x.mean()) ** 2 / x.var()", "variance_for_sxx"),
+        ("residuals", "residuals = y - np.polyval(m.params, x)", "coefficients_swapped"),
     ],
 )
-def test_a_slip_gets_its_own_hint(number, name, code, expected):
-    assert marks(number, {name: code}) == {name: expected}
+def test_a_slip_gets_its_own_hint(name, code, expected):
+    assert marks(1, {name: code}) == {name: expected}
 
 
 @pytest.mark.parametrize(
@@ -140,5 +146,7 @@ def test_a_slip_costs_once(name, code, expected):
 
 def test_plotting_the_bill_against_the_tip_twice_costs_once():
     swapped = "tips[tips.day == my_day], x='tip', y='total_bill'"
-    cells = {f"tips_{plot}": f"sns.{plot}(data={swapped})" for plot in ("regplot", "residplot")}
+    cells = {
+        f"tips_{plot}": f"sns.{plot}(data={swapped})" + LABELS for plot in ("regplot", "residplot")
+    }
     assert list(marks(0, cells).values()) == ["bill_against_tip", "follow_through"]

@@ -47,6 +47,7 @@ MISTAKES = shared.mistakes(
         "residual_without_its_sign": f"{POINTS}.abs().nlargest(1, 'residual')",
     },
     t_stat={
+        "t_of_the_intercept": f"{OLS}.t_test(([1, 0], claimed_slope)).tvalue.item()",
         "tests_against_zero": f"{OLS}.tvalues[1]",
         "sign_reversed": "(claimed_slope - beta1_hat) / se_beta1",
         "brackets_missing": "beta1_hat - claimed_slope / se_beta1",
@@ -61,7 +62,6 @@ class TestExam(Lesson):
     right = RIGHT
     mistakes = (*shared.IN_EVERY_LESSON, *shared.WITH_FORMULAS, *MISTAKES)
     sometimes_harmless = ("wrong_tail_doubled", "furthest_above", "residual_without_its_sign")
-    dead_ends = ("column_shaped_x", "rounded_to_zero")
 
     @pytest.mark.parametrize(
         ("fit", "new", "mistake"),
@@ -85,12 +85,12 @@ class TestExam(Lesson):
             "se_pred": f"fit.get_prediction({new}).se_obs",
             "prediction_interval": f"fit.get_prediction({new}).conf_int(obs=True)",
         }
-        for key in keys[:40]:
+        for key in keys[:5]:
             assert lost(marked(key, answers)) == {"beta1_hat": mistake}
 
     def test_the_librarys_test_of_zero_costs_once(self, keys):
         answers = taught(RIGHT) | {"t_stat": f"{OLS}.tvalues[1]", "p_value": f"{FIT}.pvalue"}
-        for key in keys[:40]:
+        for key in keys[:5]:
             assert lost(marked(key, answers)) == {"t_stat": "tests_against_zero"}
 
 

@@ -1,4 +1,5 @@
-import json
+"""The catalogue's formulas, and its library fit, against figures from outside."""
+
 import subprocess
 from decimal import Decimal
 from pathlib import Path
@@ -8,121 +9,124 @@ import pandas as pd
 import pytest
 import scipy
 import statsmodels.api as sm
-from hypothesis import given
-from hypothesis import strategies as st
-from scipy import stats
 
-from betahat import Dataset
+from betahat import Assignment, Dataset
 from betahat.questions.key import Key
-from solutions.formulas import LineFit, t_critical, two_sided_p
-from solutions.least_squares import fit as least_squares
+from solutions.common import library, line, prediction, slope, variation
+from solutions.common.formulas import LineFit
 
-PUBLISHED = Path(__file__).parents[3] / "shared" / "data" / "published.json"
-NIST_CERTIFIED = {
-    "intercept": -0.262323073774029,
-    "se_intercept": 0.232818234301152,
-    "slope": 1.00211681802045,
-    "se_slope": 0.429796848199937e-03,
+DATA = Path(__file__).parents[2] / "data"
+CATALOGUE = Assignment("Everything", catalogue=[library, line, variation, slope, prediction])
+
+# Certified by NIST, in its Statistical Reference Datasets.
+NORRIS = {
+    "beta0_hat": -0.262323073774029,
+    "se_beta0": 0.232818234301152,
+    "beta1_hat": 1.00211681802045,
+    "se_beta1": 0.429796848199937e-03,
     "s_e": 0.884796396144373,
     "r2": 0.999993745883712,
     "ss_reg": 4255954.13232369,
     "sse": 26.6173985294224,
     "s2_e": 0.782864662630069,
 }
+# As printed in David Dalpiaz, Applied Statistics with R, chapters 7 and 8. y_new is at 21 mph.
+CARS = {
+    "Sxx": "1370.00",
+    "Sxy": "5387.40",
+    "sst": "32538.98",
+    "ss_reg": "21185.46",
+    "sse": "11353.52",
+    "beta0_hat": "-17.579095",
+    "beta1_hat": "3.932409",
+    "s2_e": "236.5317",
+    "s_e": "15.37959",
+    "r2": "0.6510794",
+    "adj_r2": "0.6438",
+    "se_beta0": "6.75844017",
+    "se_beta1": "0.4155128",
+    "t_stat": "9.463990",
+    "p_value": "1.489836e-12",
+    "y_new": "65.00149",
+}
+# As printed in R's reference output for example(anscombe), tests/Examples/datasets-Ex.Rout.save.
+ANSCOMBE = {
+    "beta0_hat": ("3.0000909", "3.000909", "3.0024545", "3.0017273"),
+    "beta1_hat": ("0.5000909", "0.500000", "0.4997273", "0.4999091"),
+    "se_beta0": ("1.1247468", "1.1253024", "1.1244812", "1.1239211"),
+    "se_beta1": ("0.1179055", "0.1179637", "0.1178777", "0.1178189"),
+    "p_value": ("0.002169629", "0.002178816", "0.002176305", "0.002164602"),
+}
 
 
-def random_fit(seed):
+def quantities(x, y, x_new=21):
+    return Key(
+        CATALOGUE, Dataset(pd.DataFrame({"x": x, "y": y}), given={"x_new": x_new})
+    ).quantities
+
+
+def random_sample(seed):
     rng = np.random.default_rng(seed)
     x = rng.normal(rng.uniform(-50, 50), rng.uniform(1, 20), rng.integers(4, 60))
-    return LineFit(x, rng.normal(0, 30) + rng.normal(0, 2) * x + rng.normal(0, 8, len(x)))
+    return x, rng.normal(0, 30) + rng.normal(0, 2) * x + rng.normal(0, 8, len(x))
+
+
+def as_printed(figure):
+    return pytest.approx(float(figure), abs=0.5 * 10.0 ** Decimal(figure).as_tuple().exponent)
 
 
 def test_norris_to_eleven_digits():
     path = Path(scipy.__file__).parent / "stats/tests/data/nist_linregress/Norris.dat"
     y, x = np.loadtxt(path, skiprows=60, unpack=True)
-    fit = LineFit(x, y)
-    key = Key(least_squares, Dataset(pd.DataFrame({"x": x, "y": y})), partial=True).right
-    key |= {"slope": key["beta1_hat"], "intercept": key["beta0_hat"]}
-    for name, certified in NIST_CERTIFIED.items():
-        assert getattr(fit, name) == pytest.approx(certified, rel=1e-11)
-        assert name.startswith("se_") or key[name] == pytest.approx(certified, rel=1e-11)
+    ours = quantities(x, y)
+    assert {name: ours[name] for name in NORRIS} == pytest.approx(NORRIS, rel=1e-11, abs=0)
 
 
-@given(st.integers(0, 10**6))
-def test_scipy_and_statsmodels_agree(seed):
-    fit = random_fit(seed)
-    line = stats.linregress(fit.x, fit.y)
-    ours = (fit.slope, fit.intercept, fit.r, fit.p_slope, fit.se_slope, fit.se_intercept)
-    assert ours == pytest.approx((*line, line.intercept_stderr), rel=1e-7, abs=0)
-    model = sm.OLS(fit.y, sm.add_constant(fit.x)).fit()
-    theirs = (model.ssr, model.ess, model.scale, model.rsquared_adj, *model.conf_int(0.1)[1])
-    assert (fit.sse, fit.ss_reg, fit.s2_e, fit.adj_r2, *fit.slope_interval(0.9)) == pytest.approx(
-        theirs
-    )
-    assert fit.residuals == pytest.approx(model.resid, abs=1e-8)
-    assert fit.sst == pytest.approx(fit.ss_reg + fit.sse)
+def test_published_figures_for_the_cars_to_their_last_digit():
+    cars = pd.read_csv(DATA / "cars.csv")
+    ours = quantities(cars.speed, cars.dist)
+    for name, figure in CARS.items():
+        assert ours[name] == as_printed(figure), name
 
 
-@given(st.integers(0, 10**6))
-def test_moving_x_to_a_billion_changes_nothing_but_the_intercept(seed):
-    near = random_fit(seed)
-    near = LineFit((near.x * 64).round() / 64, near.y)  # so that adding 1e9 is exact
-    far = LineFit(near.x + 1e9, near.y)
-    for name in ("sxx", "slope", "sse", "s_e", "r2", "se_slope"):
-        assert getattr(far, name) == pytest.approx(getattr(near, name), rel=1e-10)
+@pytest.mark.parametrize("number", [1, 2, 3, 4])
+def test_published_figures_for_anscombes_quartet_to_their_last_digit(number):
+    quartet = pd.read_csv(DATA / "anscombe.csv")
+    ours = quantities(quartet[f"x{number}"], quartet[f"y{number}"])
+    for name, figures in ANSCOMBE.items():
+        assert ours[name] == as_printed(figures[number - 1]), name
+
+
+@pytest.mark.parametrize("constant", [True, False])
+def test_the_library_fit_is_what_statsmodels_reports(constant):
+    for x, y in map(random_sample, range(20)):
+        fit, model = LineFit(x, y, constant), sm.OLS(y, sm.add_constant(x) if constant else x).fit()
+        at = model.get_prediction([1, 3] if constant else [3])
+        ours = (fit.slope, fit.se_slope, fit.s2_e, fit.r**2, fit.adj_r2, fit.df, *fit.residuals)
+        theirs = (model.params[-1], model.bse[-1], model.scale, model.rsquared, model.rsquared_adj)
+        assert ours == pytest.approx((*theirs, model.df_resid, *model.resid))
+        assert (fit.predict(3), fit.se_mean(3)) == pytest.approx((*at.predicted_mean, *at.se_mean))
 
 
 def test_r_agrees(program, tmp_path):
-    fits = [random_fit(seed) for seed in range(25)]
-    frames = [pd.DataFrame({"set": n, "x": fit.x, "y": fit.y}) for n, fit in enumerate(fits)]
+    samples = [random_sample(seed) for seed in range(25)]
+    frames = [pd.DataFrame({"set": n, "x": x, "y": y}) for n, (x, y) in enumerate(samples)]
     pd.concat(frames).to_csv(tmp_path / "data.csv", index=False)
     script = """
     all <- read.csv("data.csv")
     for (part in split(all, all$set)) {
       m <- lm(y ~ x, part); s <- summary(m); at <- data.frame(x = 3)
       cat(format(digits = 15, c(coef(s)[, 1:2], coef(s)[2, 3:4], s$sigma, s$r.squared,
+        s$adj.r.squared, cor(part$x, part$y), confint(m)[2, ],
         predict(m, at, interval = "confidence")[2:3], predict(m, at, interval = "prediction")[2:3]
       )), "\\n")
     }
     """
+    names = ["beta0_hat", "beta1_hat", "se_beta0", "se_beta1", "t_stat", "p_value", "s_e", "r2"]
+    names += ["adj_r2", "r", "slope_ci", "mean_ci", "prediction_interval"]
     (tmp_path / "fit.R").write_text(script)
     printed = subprocess.check_output([program("Rscript"), "fit.R"], cwd=tmp_path, text=True)
-    for fit, line in zip(fits, printed.splitlines(), strict=True):
-        ours = [fit.intercept, fit.slope, fit.se_intercept, fit.se_slope, fit.t_slope, fit.p_slope]
-        ours += [fit.s_e, fit.r2, *fit.mean_interval(3, 0.95), *fit.prediction_interval(3, 0.95)]
-        assert ours == pytest.approx([float(word) for word in line.split()], rel=1e-9, abs=0)
-
-
-def published_quantity(fit, figure):
-    name, at, level = figure["quantity"], figure.get("at"), figure.get("level")
-    t_intercept = fit.intercept / fit.se_intercept
-    quartiles = np.quantile(fit.residuals, [0, 0.25, 0.5, 0.75, 1])
-    others = dict(zip(("min", "q1", "median", "q3", "max"), quartiles, strict=True))
-    others = {f"resid_{label}": value for label, value in others.items()}
-    others |= {"df_resid": fit.df, "f": fit.t_slope**2, "t_intercept": t_intercept}
-    others |= {"p_intercept": two_sided_p(t_intercept, fit.df), "predict": fit.predict(at or 0)}
-    if level:
-        margin = t_critical(level, fit.df) * fit.se_intercept
-        interval, _, end = name.rpartition("_")
-        return {
-            "ci_intercept": (fit.intercept - margin, fit.intercept + margin),
-            "ci_slope": fit.slope_interval(level),
-            "ci_mean": fit.mean_interval(at or 0, level),
-            "pi": fit.prediction_interval(at or 0, level),
-        }[interval][end == "upper"]
-    return others[name] if name in others else getattr(fit, name)
-
-
-@pytest.mark.skipif(not PUBLISHED.exists(), reason="the published figures are kept outside")
-def test_published_figures_to_their_last_digit():
-    for label, listed in json.loads(PUBLISHED.read_text())["datasets"].items():
-        data = pd.read_csv(PUBLISHED.with_name(listed["file"]))
-        for column, wanted in listed.get("filter", {}).items():
-            data = data[data[column] == wanted]
-        fit = LineFit(*(data[listed[axis]].to_numpy(dtype=float) for axis in "xy"))
-        for figure in listed["figures"]:
-            pairs = (np.atleast_1d(v) for v in (published_quantity(fit, figure), figure["value"]))
-            for ours, printed in zip(*pairs, strict=True):
-                half_unit = 0.5 * 10.0 ** Decimal(printed).as_tuple().exponent
-                expected = pytest.approx(float(printed), abs=half_unit, rel=1e-11)
-                assert ours == expected, (label, figure["quantity"])
+    for (x, y), row in zip(samples, printed.splitlines(), strict=True):
+        ours = quantities(x, y, x_new=3)
+        expected = np.array(row.split(), float)
+        np.testing.assert_allclose(np.hstack([ours[name] for name in names]), expected, rtol=1e-9)

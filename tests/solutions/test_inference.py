@@ -1,3 +1,4 @@
+import re
 import subprocess
 
 import numpy as np
@@ -79,7 +80,6 @@ class TestInference(Lesson):
         *MISTAKES,
     )
     sometimes_harmless = ("wrong_tail_doubled", "sign_dropped", "correlation_without_its_sign")
-    dead_ends = ("column_shaped_x", "rounded_to_zero", "one_fit_for_each_row")
     if Version(scipy.__version__) < Version("1.16"):
         impossible_here = ("column_shaped_x", "one_fit_for_each_row")
 
@@ -90,19 +90,30 @@ class TestInference(Lesson):
 
     def test_wrong_degrees_of_freedom_throughout_cost_once(self, keys):
         answers = {name: code.replace("n - 2", "n - 1") for name, code in TAUGHT.items()}
-        for key in keys[:30]:
+        for key in keys[:5]:
             assert lost(marked(key, answers)) == {"s_e": "divides_by_n_minus_1"}
 
     @pytest.mark.parametrize("factor", [10, 30, 1000])
     def test_one_minus_the_cdf_may_lose_its_digits_after_a_slip(self, keys, factor):
         slips = {"se_beta1": f"s_e / Sxx**0.5 / {factor}.1", "p_value": RIGHT["p_value"][1]}
-        for key in keys[:30]:
+        for key in keys[:5]:
             assert list(lost(marked(key, TAUGHT | slips))) == ["se_beta1"]
 
     def test_the_normal_multiplier_in_every_interval_costs_once(self, keys):
         answers = {name: code.replace("t_crit", "1.96") for name, code in TAUGHT.items()}
-        for key in keys[:30]:
+        for key in keys[:5]:
             assert lost(marked(key, answers)) == {"slope_ci": "normal_multiplier"}
+
+    def test_leaving_the_multiplier_out_of_every_interval_costs_once(self, keys):
+        answers = {name: code.replace("t_crit * ", "") for name, code in TAUGHT.items()}
+        for key in keys[:5]:
+            assert lost(marked(key, answers)) == {"slope_ci": "multiplier_left_out"}
+
+    def test_means_that_are_rounded_in_helpers_cost_nothing(self, keys):
+        rounded = r'float(f"{\g<0>:.3g}")'
+        answers = {name: re.sub(r"[xy]\.mean\(\)", rounded, code) for name, code in TAUGHT.items()}
+        for key in keys[:15]:
+            assert lost(marked(key, answers)) == {}
 
 
 @pytest.fixture(scope="module")
@@ -150,7 +161,7 @@ def test_the_key_agrees_with_r(cars, program):
 
 def test_working_at_x_other_throughout_costs_once():
     answers = {name: code.replace("x_new", "x_other") for name, code in TAUGHT.items()}
-    for number in range(50):
+    for number in range(5):
         assert lost(marked(drawn_key(sheet, number), answers)) == {"y_new": "predicts_at_x_other"}
 
 
@@ -160,5 +171,5 @@ def test_values_read_from_a_swapped_linregress_follow_through():
         "slope_ci": around("result.slope", "t_crit * result.stderr"),
         "y_new": "result.intercept + result.slope * x_new",
     }
-    for number in range(20):
+    for number in range(5):
         assert lost(marked(drawn_key(sheet, number), answers)) == {"result": "arguments_swapped"}

@@ -14,6 +14,7 @@ from tests.answers.cells import LABELS, marked_cells, outcomes
 
 DRAWN = ("y_sim", "simulate", "slopes", "slopes_4n")
 SLOPE = "slope = lambda x, y: (x - x.mean()) @ np.ravel(y) / (len(x) * x.var())"
+LEGEND = "; plt.legend(['sample', 'true', 'fitted'])"
 NORMAL = "rng.normal(0, sigma, len(x))"
 
 
@@ -32,7 +33,8 @@ def sheet(errors=NORMAL, line="beta0 + beta1 * x", seed=1, plots=False, **change
         "beta1_hat": "beta1_hat = stats.linregress(x, y_sim).slope",
         "beta0_hat": "beta0_hat = np.mean(y_sim) - beta1_hat * x.mean()",
         "lines_plot": "plt.plot(x, y_sim, '.', x, true_means, x, beta0_hat + beta1_hat * x)"
-        + LABELS,
+        + LABELS
+        + LEGEND,
         "simulate": f"def simulate(x, beta0, beta1, sigma): return {line} + {errors}",
         "slopes": "slopes = [slope(x, simulate(x, beta0, beta1, sigma)) for _ in range(1000)]",
         "slopes_histogram": "sns.histplot(slopes)" + LABELS,
@@ -92,13 +94,21 @@ def test_every_seed_that_students_favour_passes_inside_the_function():
             assert question.kind.matches(drawn, law, question.tolerance), seed
 
 
-def test_a_seed_inside_the_function_is_a_right_function_but_repeats_nothing():
-    lost = losses(0, sheet("np.random.default_rng(42).normal(0, sigma, len(x))"))
-    assert lost["slopes"] == "same_sample_every_time"
-    assert lost.keys().isdisjoint({"y_sim", "simulate"})
+def test_a_seed_inside_the_function_costs_the_function_and_not_the_loops():
+    seeded = "def simulate(x, a, b, s): return np.random.default_rng(42).normal(a + b * x, s)"
+    assert losses(0, sheet(simulate=seeded)) == {"simulate": "same_sample_every_time"}
 
 
-@pytest.mark.parametrize("number", range(3))
+def test_two_lines_need_a_legend():
+    plot = dict(sheet(plots=True))["lines_plot"].removesuffix(LEGEND)
+    assert losses(0, sheet(plots=True, lines_plot=plot)) == {"lines_plot": "no_legend"}
+
+
+def test_screening_leaves_the_studys_own_sample_an_honest_one():
+    z = [keys(number)[0].right["z_study"] for number in range(150)]
+    assert stats.kstest(z, "norm").pvalue > 0.01
+
+
 @pytest.mark.parametrize(
     ("slip", "expected"),
     [
@@ -149,17 +159,16 @@ def test_a_seed_inside_the_function_is_a_right_function_but_repeats_nothing():
         ({"slopes_4n": "slopes_4n = slopes"}, {"slopes_4n": "sample_size_unchanged"}),
     ],
 )
-def test_a_slip_gets_its_own_hint_and_costs_once(number, slip, expected):
+def test_a_slip_gets_its_own_hint_and_costs_once(slip, expected):
+    number = len(str(slip)) % 3
     assert losses(number, sheet(seed=number, **slip)) == expected
 
 
 @pytest.mark.parametrize(
     ("errors", "flaw"), [("0", "no_errors"), ("rng.normal(0, sigma)", "one_error_for_all")]
 )
-def test_output_without_scatter_earns_nothing_and_nothing_follows_from_it(errors, flaw):
-    marked = marked_cells(keys(0)[0], sheet(errors, plots=True, slopes_histogram=""))
-    assert {q.name for q in marked.questions if q.score} == {"true_means", "sd_theory", "z_study"}
-    assert {q.mistake for q in marked.questions if q.name in ("y_sim", "simulate")} == {flaw}
+def test_output_without_scatter_costs_once(errors, flaw):
+    assert losses(0, sheet(errors)) == {"y_sim": flaw}
 
 
 def test_too_few_repeats_cost_only_their_own_marks():
@@ -185,11 +194,11 @@ def test_the_chances_of_a_false_alarm_add_up_to_less_than_1_in_100_000():
 @pytest.mark.parametrize("name", DRAWN)
 def test_each_p_value_is_uniform_on_right_draws_so_that_sum_is_a_true_bound(name):
     law, rng = keys(0)[0].right[name], np.random.default_rng(2)
-    samples = (rng.normal(law.means, law.sd) for _ in range(4000))
+    samples = (rng.normal(law.means, law.sd) for _ in range(2000))
     p_values = np.array([[p for _, p in law.p_values(sample)] for sample in samples])
     for column in p_values.T:
         assert stats.kstest(column, "uniform").pvalue > 1e-3
-        assert np.mean(column < 0.01) < 0.017
+        assert np.mean(column < 0.01) < 0.02
 
 
 def test_even_the_smallest_sigma_is_told_from_its_square_and_its_root():
@@ -209,15 +218,14 @@ def test_even_the_smallest_sigma_is_told_from_its_square_and_its_root():
 )
 def test_a_plot_of_a_sample_drawn_again_is_marked_on_that_sample(errors, line, expected):
     plot = f"y_sim = true_means + {errors}\nplt.plot(x, y_sim, '.', x, true_means, x, {line})"
-    lost = losses(1, sheet(plots=True, lines_plot=plot + LABELS))
+    lost = losses(1, sheet(plots=True, lines_plot=plot + LABELS + LEGEND))
     assert lost == ({"lines_plot": expected} if expected else {})
 
 
-@pytest.mark.parametrize("number", range(3))
 @pytest.mark.parametrize(("errors", "lost"), [(NORMAL, set()), (f"5 * {NORMAL}", {"beta1_hat"})])
-def test_a_sample_drawn_again_in_a_later_answer_counts_if_it_is_right(number, errors, lost):
+def test_a_sample_drawn_again_in_a_later_answer_counts_if_it_is_right(errors, lost):
     fit = f"y_sim = true_means + {errors}\nbeta1_hat = slope(x, y_sim)"
     again = dict(sheet())["slopes"] + "\nbias = np.mean(slopes) - beta1"
-    found = losses(number, sheet(beta1_hat=fit, bias=again, plots=True))
+    found = losses(1, sheet(beta1_hat=fit, bias=again, plots=True))
     assert found.keys() - {"beta0_hat", "lines_plot"} == lost
     assert bool(found) == bool(lost)

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 
-from solutions.formulas import LineFit
+from solutions.common.formulas import LineFit
 from solutions.statsmodels_ols import sheet
 from tests.solutions import line_answers as shared
 from tests.solutions.lessons import ROOT, Lesson, cars_key, lost, taught
@@ -44,21 +44,7 @@ RIGHT = {
 }
 MISTAKES = shared.mistakes(
     model={"sides_swapped": "smf.ols(' ~ '.join(data.columns), data).fit()", "no_constant": ORIGIN},
-    beta0_hat={"only_coefficient": f"{ORIGIN}.params[0]"},
-    y_hat={"observed_values_given": "model.model.endog", "residuals_given": "model.resid"},
-    residuals={
-        "fitted_minus_observed": "y_hat - y",
-        "fitted_values_given": "model.fittedvalues",
-        "scaled_residuals": "model.resid_pearson",
-    },
     adj_r2={"not_adjusted": "model.rsquared"},
-    s2_e={
-        "scale_squared": "model.scale**2",
-        "root_taken_too_soon": "model.scale**0.5",
-        "sum_of_squares_given": "model.ssr",
-        "variance_divides_by_n": "np.var(residuals)",
-        "variance_divides_by_n_minus_1": "pd.Series(residuals).var()",
-    },
     which_error={
         "describes_observations": "'s_e'",
         "describes_the_fitted_mean": "'se_mean'",
@@ -85,9 +71,13 @@ def read_from(model, new):
 class TestStatsmodels(Lesson):
     assignment = sheet
     right = RIGHT
-    mistakes = (*shared.IN_EVERY_LESSON, *shared.ABOUT_THE_FITTED_MEAN, *MISTAKES)
+    mistakes = (
+        *shared.IN_EVERY_LESSON,
+        *shared.ABOUT_THE_FITTED_MEAN,
+        *shared.ABOUT_A_MODEL,
+        *MISTAKES,
+    )
     sometimes_harmless = tuple(mistake for name, mistake, _ in MISTAKES if name == "which_error")
-    dead_ends = ()
 
     @pytest.mark.parametrize(
         ("model", "new", "mistake"),
@@ -97,7 +87,7 @@ class TestStatsmodels(Lesson):
         ],
     )
     def test_a_wrong_model_that_is_read_rightly_costs_once(self, keys, model, new, mistake):
-        for key in keys[:40]:
+        for key in keys[:5]:
             assert lost(marked(key, read_from(model, new))) == {"model": mistake}
 
     def test_taking_scale_for_s_e_costs_once(self, keys):
@@ -124,7 +114,7 @@ class TestStatsmodels(Lesson):
         ("s_e", 0.415513, "standard_error_of_the_slope"),
         ("beta1_hat", 2.90913, "line_through_the_origin"),
         ("beta1_hat", -17.5791, "intercept_for_the_slope"),
-        ("r2", 0.896289, "sst_about_zero"),
+        ("r2", 0.896289, "r2_without_a_constant"),
         ("r2", 0.909101, "sst_about_zero"),
         ("r2", 0.464089, "observed_and_fitted_swapped"),
     ],

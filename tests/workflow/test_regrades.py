@@ -16,7 +16,8 @@ from tests.classroom import AUTOMATIC_POINTS, A, cell_of, lost, question
 
 MODULE = f"solutions/{A}.py"
 SOURCE = f"source/{A}/{A}.ipynb"
-S_E = "@fit.question(points=2, by_hand=True)\ndef s_e("
+S_E = 'fit.ask("s_e", points=2, by_hand=True)'
+CATALOGUE = "solutions/common/variation.py"
 
 
 @pytest.fixture
@@ -71,13 +72,9 @@ def test_marks_do_not_depend_on_jobs(graded):
 def test_points_tolerance_and_hints_are_applied_without_running_a_notebook(graded):
     mark_by_hand(graded, "s2", "interpretation", 2.5, "Give the units.")
     graded.edit(MODULE, S_E, S_E.replace("points=2", "points=4"))
-    graded.edit(
-        MODULE,
-        "by_hand=True)\ndef r2(",
-        "by_hand=True, tolerance=Tolerance(relative=0.012))\ndef r2(",
-    )
-    graded.edit(MODULE, "Plot, Vector", "Plot, Tolerance, Vector")
-    graded.edit(MODULE, 'left?"""\n    return np.sqrt', 'left? Count again."""\n    return np.sqrt')
+    graded.edit(MODULE, '"r2", ', '"r2", tolerance=Tolerance(relative=0.012), ')
+    graded.edit(MODULE, "Drawing, Plot", "Drawing, Plot, Tolerance")
+    graded.edit(CATALOGUE, "for the line?", "for the line? Count again.")
     assert "edited" in graded.run("export", A).stderr
     summary = graded.grade()
     assert summary.efforts == {"marked": 3}
@@ -91,8 +88,9 @@ def test_points_tolerance_and_hints_are_applied_without_running_a_notebook(grade
 
 
 def test_a_corrected_formula_changes_the_marks(graded):
-    formula = "def s_e(s2_e: float) -> float:\n    return np.sqrt(s2_e)"
-    graded.edit(MODULE, formula, f"{formula} / 3")
+    graded.edit(
+        MODULE, S_E, "@fit.question(points=2, by_hand=True)\ndef s_e(s2_e): return s2_e**0.5 / 3"
+    )
     assert graded.grade().efforts == {"marked": 3}
     assert lost(graded.results()["s1"]) == {"s_e": "wrong"}
 
@@ -145,8 +143,8 @@ def test_an_override_has_a_reason_and_outlasts_a_regrade(graded):
 
 
 def test_a_fault_in_a_formula_is_never_a_zero(graded):
-    on_some_data = f"return ss_reg / sst if sst != {graded.key('s2').right['sst']} else oops\n"
-    graded.edit(MODULE, "return ss_reg / sst\n", on_some_data)
+    on_some_data = f"return 1 - sse / sst if sst != {graded.key('s2').right['sst']} else oops\n"
+    graded.edit(CATALOGUE, "return 1 - sse / sst\n", on_some_data)
     graded.grade()
     result = graded.results()["s2"]
     assert (result.status, result.score) == ("needs_attention", None)
@@ -156,7 +154,7 @@ def test_a_fault_in_a_formula_is_never_a_zero(graded):
 @pytest.mark.parametrize("command", ["grade", "release"])
 def test_a_formula_that_is_edited_without_its_routes_moves_no_mark(graded, command):
     before = graded.results()
-    graded.edit(MODULE, "return sse / (n - 2)", "return sse / (n - 3)")
+    graded.edit(CATALOGUE, "return sse / df", "return sse / (df - 1)")
     done = graded.run(command, A, check=False)
     assert (done.returncode, "route to question s2_e" in done.stderr) == (1, True)
     assert {s: r.questions for s, r in graded.results().items()} == {

@@ -20,6 +20,7 @@ from tests.classroom import STUDENTS, A, cell_of
 from tests.shipped_release import RELEASE, released_files
 
 MODULE = f"solutions/{A}.py"
+CATALOGUE = "solutions/common/variation.py"
 SOURCE = f"source/{A}/{A}.ipynb"
 
 
@@ -89,14 +90,14 @@ def test_one_student_can_be_redrawn(room):
         (SOURCE, '"grade_id": "r2"', '"grade_id": "r_2"', "cell r_2 is an answer"),
         (SOURCE, "Compute SSE for", "### begin solution", "sse_prompt"),
         (
-            MODULE,
+            CATALOGUE,
             "def s_e(s2_e: float)",
             "def s_e(s2: float)",
             r"line \d+: question s_e asks for 's2'",
         ),
-        (MODULE, "def s_e(", "def s_e((", rf"solutions/{A}.py, line \d+: SyntaxError"),
+        (CATALOGUE, "def s_e(", "def s_e((", rf"{CATALOGUE}, line \d+: SyntaxError"),
         (
-            MODULE,
+            CATALOGUE,
             '"""This is a percentage.',
             '0, """',
             "percentage of question r2 needs a docstring",

@@ -3,14 +3,13 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from betahat.answers.capture import take_reading
 from betahat.answers.kinds import Choice, Interval, Number, Vector
+from betahat.answers.matching import match
 from betahat.answers.records import Function, Table
 from betahat.authoring.model_answers import check_model_answers, write_practice_files
 from betahat.course.issued_data import practice_variant
 from betahat.course.lesson import Lesson
 from betahat.errors import AuthorError
-from betahat.marking.marker import Marker
 from betahat.questions.key import Key
 from betahat.questions.question import Question
 from betahat.questions.screening import equal
@@ -41,36 +40,37 @@ def verify(lesson: Lesson, draws: int) -> Verified:
         if isinstance(question.kind, Choice):
             warnings += _check_guessing(question, len(question.kind.options), keys)
     check_model_answers(lesson, variants[:NOTEBOOK_RUNS])
-    mistakes = sum(len(question.mistakes) for question in lesson.assignment.automatic)
+    mistakes = sum(
+        m.screened for question in lesson.assignment.automatic for m in question.mistakes
+    )
     return Verified(draws, min(draws, NOTEBOOK_RUNS), mistakes, warnings)
 
 
 def _check_mistakes(question: Question, keys: list[Key]) -> list[str]:
-    """Each mistake goes through the marker. Plots and custom kinds rest on screening alone."""
+    """Each mistake goes through the matching rule. Plots and custom kinds rest on screening."""
     warnings, seen = {}, set()
-    plain = type(question.kind) in (Choice, Function, Interval, Number, Table, Vector)
+    kind = question.kind
+    plain = type(kind) in (Choice, Function, Interval, Number, Table, Vector)
     for key in keys:
-        marker, mistaken = Marker(key), key.mistaken(question)
-        seen |= {mistake.name for mistake, _ in mistaken}
-        for mistake in question.mistakes if plain else []:
-            result = key.evaluate(mistake.formulas[0], f"question {question.name}")
-            if result is None:
-                continue
-            made = question.kind.expect(result)
-            if isinstance(question.kind, Table):  # a mistake may give only some of the fields
-                result = key.right[question.name] | made
-            judged = marker.judge(question, take_reading(result, question.kind.recipe()))
-            twins = [m.name for m, value in mistaken if equal(question, made, value)]
-            if judged.mistake == mistake.name:
+        mistaken, right = key.mistaken(question, screened=True), key.right[question.name]
+        values = [value for _, value in mistaken]
+        first_ways = dict(reversed(mistaken))
+        seen |= first_ways.keys()
+        for mistake, made in first_ways.items() if plain else ():
+            # A mistake may give only some of a table's fields.
+            given = right | made if isinstance(kind, Table) else made
+            found = match(kind, question.tolerance, given, [right], values)
+            named, value = mistaken[found.index] if found.outcome == "mistake" else (None, None)
+            if named and named.origin is mistake.origin:
                 continue
             problem = (
                 f"{mistake.formulas[0].place}: mistake {mistake.name} of question "
-                f"{question.name} is marked as {judged.mistake or judged.verdict}"
+                f"{question.name} is marked as {named.name if named else found.outcome}"
             )
-            if judged.mistake not in twins and not key.dataset.real:
+            if not (key.dataset.real or (named and equal(question, made, value))):
                 raise AuthorError(f"{problem}.")
             warnings[mistake.name] = f"{problem} on some data."
-    never = [m for m in question.mistakes if m.name not in seen]
+    never = [m for m in question.mistakes if m not in seen and m.spoils in (None, question.name)]
     return [
         *warnings.values(),
         *(f"{m.formulas[0].place}: mistake {m.name} returned None on every draw." for m in never),

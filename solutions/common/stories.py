@@ -21,7 +21,6 @@ class Variable:
 @dataclass(frozen=True)
 class Story:
     name: str
-    field: str
     study: str  # a sentence with {n} for the number of observations
     x: Variable
     y: Variable
@@ -30,11 +29,15 @@ class Story:
     middle_ys: tuple[float, float]  # and so is the true mean of y in the middle of x_range
     possible_ys: tuple[float, float]  # a data set with a value outside is drawn again
 
+    def x_at(self, position: float) -> float:
+        """The x that lies this far along `x_range`, from 0 to 1."""
+        low, high = self.x_range
+        return float(round(low + position * (high - low), self.x.decimals))
 
-STORIES = (
+
+ALL = (
     Story(
         "stopping distances",
-        "transport",
         "A test driver made {n} emergency stops on a dry track, each from a different speed.",
         Variable("speed_m_s", "Speed (m/s)", 1),
         Variable("distance_m", "Stopping distance (m)", 1),
@@ -45,7 +48,6 @@ STORIES = (
     ),
     Story(
         "study hours",
-        "education",
         "A tutor asked {n} students how long they had revised, then recorded their exam marks.",
         Variable("hours", "Revision (hours)", 1),
         Variable("mark", "Exam mark (out of 100)", 0),
@@ -56,7 +58,6 @@ STORIES = (
     ),
     Story(
         "used cars",
-        "economics",
         "A buyer noted the age and asking price of {n} used cars, all of the same model.",
         Variable("age_years", "Age (years)", 1),
         Variable("price_k", "Price (thousands of euros)", 1),
@@ -67,7 +68,6 @@ STORIES = (
     ),
     Story(
         "wheat yield",
-        "agriculture",
         "A field station gave {n} plots of wheat different amounts of nitrogen fertiliser.",
         Variable("nitrogen_g_m2", "Nitrogen (g per square metre)", 1),
         Variable("yield_g_m2", "Grain yield (g per square metre)", 0),
@@ -78,7 +78,6 @@ STORIES = (
     ),
     Story(
         "home heating",
-        "energy",
         "A household read its gas meter on {n} cold days and noted the temperature outside.",
         Variable("temperature_c", "Outside temperature (°C)", 1),
         Variable("gas_kwh", "Gas used (kWh per day)", 1),
@@ -89,7 +88,6 @@ STORIES = (
     ),
     Story(
         "resting pulse",
-        "health",
         "A clinic asked {n} adults how much they exercise and measured their resting pulse.",
         Variable("exercise_hours", "Exercise (hours per week)", 1),
         Variable("pulse_bpm", "Resting pulse (beats per minute)", 0),
@@ -100,7 +98,6 @@ STORIES = (
     ),
     Story(
         "cricket chirps",
-        "ecology",
         "On {n} summer evenings an ecologist counted a cricket's chirps and read a thermometer.",
         Variable("temperature_c", "Air temperature (°C)", 1),
         Variable("chirps_per_min", "Chirps per minute", 0),
@@ -111,7 +108,6 @@ STORIES = (
     ),
     Story(
         "city rents",
-        "housing",
         "A tenants' union recorded the rent of {n} one-bedroom flats at different distances "
         "from the city centre.",
         Variable("distance_km", "Distance from the centre (km)", 1),
@@ -122,3 +118,5 @@ STORIES = (
         possible_ys=(300, 1900),
     ),
 )
+# Near 1,000, three figures cannot tell an interval built on t from one built on 1.96.
+FOR_INTERVALS = tuple(story for story in ALL if story.middle_ys[1] < 1000)

@@ -5,9 +5,9 @@ from itertools import accumulate
 
 import numpy as np
 
-from .formulas import Array, LineFit, centred
-from .simulate import draw_line, is_possible
+from .formulas import Array, LineFit
 from .stories import Story
+from .studies import draw_line, is_possible
 
 # For each fault: its sign must be at least the first where it is planted, at most the second
 # elsewhere. Nothing in between is issued, so that no diagnosis is a matter of opinion.
@@ -26,14 +26,9 @@ LARGEST_DRIFT = 0.5  # of the mean of 15 rows running
 _RUN = np.ones(15) / 15
 
 
-def leverages(x: Array) -> Array:
-    squares = centred(x) ** 2
-    return 1 / len(x) + squares / squares.sum()
-
-
-def cooks_distances(residuals: Array, leverage: Array) -> Array:
-    s2_e = residuals @ residuals / (len(residuals) - 2)
-    return residuals**2 / (2 * s2_e) * leverage / (1 - leverage) ** 2
+def cooks_distances(fit: LineFit) -> Array:
+    leverage = 1 / len(fit.x) + (fit.x - fit.x_bar) ** 2 / fit.sxx
+    return fit.residuals**2 / (2 * fit.s2_e) * leverage / (1 - leverage) ** 2
 
 
 def draw_with_fault(story: Story, rng: np.random.Generator, n: int, fault: str) -> LineFit:
@@ -50,7 +45,7 @@ def draw_with_fault(story: Story, rng: np.random.Generator, n: int, fault: str) 
 
 def shows_only(fault: str, fit: LineFit) -> bool:
     if fault == "influential point":
-        distances = cooks_distances(fit.residuals, leverages(fit.x))
+        distances = cooks_distances(fit)
         if distances.max() < LIMITS[fault][0]:
             return False
         # The point distorts every plot, so it is the other points that must be in good order.
@@ -60,7 +55,7 @@ def shows_only(fault: str, fit: LineFit) -> bool:
     signs: dict[str, Callable[[], float]] = {
         "unequal variance": lambda: _spread_ratio(fit.x, z, about_a_curve=fault == "curve"),
         "curve": lambda: 1 - np.var(_about_a_curve(fit.x, z)),
-        "influential point": lambda: cooks_distances(fit.residuals, leverages(fit.x)).max(),
+        "influential point": lambda: cooks_distances(fit).max(),
     }
     return _is_calm(fault, z) and all(_is_plain(fault, of, sign()) for of, sign in signs.items())
 
@@ -81,7 +76,7 @@ def _is_calm(fault: str, z: Array) -> bool:
 
 
 def _about_a_curve(x: Array, z: Array) -> Array:
-    powers = np.vander(centred(x) / x.std(), 4)
+    powers = np.vander((x - x.mean()) / x.std(), 4)
     return z - powers @ np.linalg.solve(powers.T @ powers, powers.T @ z)
 
 
