@@ -11,6 +11,7 @@ from betahat.course.issued_data import practice_variant
 from betahat.course.lesson import Lesson
 from betahat.errors import AuthorError
 from betahat.questions.key import Key
+from betahat.questions.quantity import Mistake
 from betahat.questions.question import Question
 from betahat.questions.screening import equal
 
@@ -48,7 +49,7 @@ def verify(lesson: Lesson, draws: int) -> Verified:
 
 def _check_mistakes(question: Question, keys: list[Key]) -> list[str]:
     """Each mistake goes through the matching rule. Plots and custom kinds rest on screening."""
-    warnings, seen = {}, set()
+    warnings, seen = {}, set[Mistake]()
     kind = question.kind
     plain = type(kind) in (Choice, Function, Interval, Number, Table, Vector)
     for key in keys:
