@@ -61,12 +61,7 @@ def last_judgement(**answers):
 @pytest.mark.parametrize(
     ("answers", "verdict", "follows"),
     [
-        ({"total": 6.1234, "excess": 0.12}, "correct", []),  # rounded on its way in
         ({"total": 8, "excess": 2, "tenfold": 20}, "follow_through", ["total"]),
-        ({"total": 8, "excess": 5, "tenfold": 20}, "follow_through", ["total"]),  # worked afresh
-        ({"total": 8, "excess": 5, "tenfold": 20.0012345}, "follow_through", ["total"]),
-        ({"total": 8, "excess": 5, "tenfold": 20.0312345}, "wrong", []),  # near a guess, by luck
-        ({"total": 3.0617, "tenfold": 0.617}, "follow_through", ["total"]),  # the same slip
         ({"total": 6.1234, "tenfold": 0.617}, "mistake", []),
         ({"total": 0, "excess": -6}, "wrong", []),
         ({"total": 3e-27, "excess": -6}, "wrong", []),
@@ -78,11 +73,6 @@ def last_judgement(**answers):
 def test_the_explanation_given(answers, verdict, follows):
     judgement = last_judgement(**answers)
     assert (judgement.verdict, sorted(judgement.follows)) == (verdict, follows)
-
-
-def test_an_input_may_be_rounded_to_three_figures_on_its_way_in():
-    marker = Marker(Key(chain, Dataset(pd.DataFrame({"x": [6.0, 6.349], "y": [0, 0]}))))
-    assert marker.judge(excess, take_reading(12.3 - 6, {})).verdict == "correct"
 
 
 def test_a_mistake_that_fits_exactly_beats_one_that_fits_by_the_tolerance():

@@ -8,6 +8,7 @@ from betahat.answers.capture import take_reading
 from betahat.marking.evidence import Answer, Evidence, Observation
 from betahat.marking.sheet import mark_sheet
 from betahat.questions.key import Key
+from tests.answers.cells import marked_cells
 
 
 def small(**options):
@@ -42,20 +43,24 @@ def key(assignment, x):
     return Key(assignment, Dataset(pd.DataFrame({"x": x, "y": x})))
 
 
-def attempt(own, hidden=None, shifted=None):
-    runs = {"own": own, "hidden": hidden, "shifted": shifted}
-    return Observation(**{run: take_reading(value, {}) for run, value in runs.items()})
+def attempt(own):
+    return Observation(own=take_reading(own, {}))
 
 
-def mark(assignment=None, *, hidden=False, **answers):
-    """The right values are total 6 and double 12, and on the hidden data 60 and 120."""
-    assignment = assignment or small()
+def mark(assignment=None, **answers):
+    """By values alone. The right ones are total 6 and double 12."""
     evidence = {
         name: given if isinstance(given, Answer) else Answer(attempts=[attempt(*given)])
         for name, given in answers.items()
     }
-    hidden_key = key(assignment, [10, 20, 30]) if hidden else None
-    return mark_sheet(key(assignment, [1, 2, 3]), Evidence(answers=evidence), hidden_key)
+    return mark_sheet(key(assignment or small(), [1, 2, 3]), Evidence(answers=evidence))
+
+
+def run(assignment=None, **code):
+    """With replays. On the hidden data the right values are total 60 and double 120."""
+    assignment = assignment or small()
+    cells = [(name, f"{name} = {expression}") for name, expression in code.items()]
+    return marked_cells(key(assignment, [1, 2, 3]), cells, key(assignment, [10, 20, 30]))
 
 
 def outcome(sheet, name):
@@ -101,66 +106,44 @@ def test_a_written_answer_waits_for_a_person_unless_it_is_blank():
     assert outcome(mark(), "why") == ("unanswered", 0)
 
 
-def test_a_stand_in_earns_nothing_itself_and_is_followed_even_if_the_formula_has_changed():
-    failed = Answer(failure="crashed", stand_in=take_reading(7, {}))
-    sheet = mark(total=failed, double=[14])
-    assert [outcome(sheet, n) for n in ("total", "double")] == [
-        ("unanswered", 0),
-        ("follow_through", 4),
-    ]
-    assert sheet.questions[0].message == "The cell crashed."
-
-
 @pytest.mark.parametrize(
-    ("options", "double", "expected"),
+    ("options", "total", "double", "expected"),
     [
-        ({}, (12, 120), ("correct", 4)),
-        ({}, (12, 12), ("typed", 0)),
-        ({}, (18, 18), ("typed", 0)),
-        ({}, (18, 180), ("mistake", 1)),
-        ({"allow_typed": True}, (12, 12), ("correct", 4)),
-        ({"by_hand": True}, (12, 120, 15), ("not_by_hand", 0)),
-        ({"by_hand": True}, (12, 120, 12), ("correct", 4)),
-        ({}, (12, 120, 15), ("correct", 4)),
+        ({}, "x.sum()", "2 * total", ("correct", 4)),
+        ({}, "x.sum()", "12", ("typed", 0)),
+        ({}, "x.sum()", "18", ("typed", 0)),
+        ({}, "x.sum()", "total + 6", ("typed", 0)),
+        ({}, "x.sum()", "3 * total", ("mistake", 1)),
+        ({"allow_typed": True}, "x.sum()", "12", ("correct", 4)),
+        ({}, "6", "2 * total", ("correct", 4)),
+        ({}, "6", "12", ("typed", 0)),
+        ({}, "0", "2 * total", ("follow_through", 4)),
+        ({}, "0", "3 * total", ("mistake", 1)),
+        ({}, "0", "total**2", ("wrong", 0)),
+        ({}, "np.nan", "total + total", ("follow_through", 4)),
+        ({}, "x @ x", "2 * (x @ x)", ("follow_through", 4)),
+        ({"allow_typed": True}, "x @ x", "28", ("follow_through", 4)),
     ],
 )
-def test_shortcuts(options, double, expected):
-    sheet = mark(small(**options), hidden=True, total=(6, 60), double=double)
+def test_a_step_is_marked_on_right_inputs(options, total, double, expected):
+    sheet = run(small(**options), total=total, double=double)
     assert (outcome(sheet, "double"), sheet.flags) == (expected, [])
 
 
 def test_an_answer_that_cannot_move_is_not_typed_even_after_one_that_is():
-    sheet = mark(hidden=True, total=(6, 6), rows=(3, 3), size=("small", "small"))
-    assert [outcome(sheet, n)[0] for n in ("total", "rows", "size")] == [
-        "typed",
-        "correct",
-        "correct",
-    ]
+    sheet = run(total="6", rows="3", size="'small'")
+    verdicts = [outcome(sheet, name)[0] for name in ("total", "rows", "size")]
+    assert verdicts == ["typed", "correct", "correct"]
 
 
-def test_a_computed_answer_that_happens_to_stand_still_is_not_typed():
-    sheet = mark(hidden=True, total=(7, 7.02), double=(14, 14.04))
-    assert outcome(sheet, "double") == ("follow_through", 4)
-
-
-def test_work_after_an_answer_that_was_nudged_by_mistake_raises_no_flag():
-    def always_seven():
-        """Seven."""
-        return 7
-
-    sums = small()
-    sums.questions["total"].mistake()(always_seven)
-    assert mark(sums, hidden=True, total=(7, 7), double=(14, 15)).flags == []
-
-
-def test_no_evidence_from_the_hidden_run_keeps_the_marks_and_tells_the_instructor():
-    sheet = mark(hidden=True, total=(6, None))
+def test_an_answer_that_is_right_by_luck_keeps_its_marks_and_the_instructor_is_told():
+    sheet = run(total="x.prod()")
     assert outcome(sheet, "total") == ("correct", 1)
     assert "total" in sheet.flags[0]
 
 
 def test_only_typed_numbers_that_stand_alone_are_looked_for_among_classmates():
-    assert mark(hidden=True, total=(7, 7), double=(14, 14)).stray_numbers == {"total": 7}
+    assert run(total="7", double="14").stray_numbers == {"total": 7}
 
 
 def test_the_better_of_two_attempts_counts():
@@ -173,13 +156,3 @@ def test_a_withdrawn_question_counts_for_nothing():
     assignment = small()
     assignment.questions["double"].void = True
     assert outcome(mark(assignment, double=[18]), "double") == ("void", 0)
-
-
-def test_a_typed_answer_is_not_excused_by_the_typed_one_before_it():
-    sheet = mark(hidden=True, total=(6, 6), double=(12, 12))
-    assert outcome(sheet, "double") == ("typed", 0)
-
-
-def test_work_that_moves_only_a_little_with_a_nudged_answer_is_not_typed():
-    sheet = mark(hidden=True, total=(6, 6), double=(12, 12.02))
-    assert outcome(sheet, "double") == ("correct", 4)

@@ -9,8 +9,6 @@ import statsmodels.formula.api as smf
 from scipy import stats
 
 from betahat.answers.capture import take_reading
-from betahat.marking.evidence import Answer, Evidence, Observation
-from betahat.marking.sheet import mark_sheet
 from betahat.questions.key import Key
 from betahat.questions.variants import draw_variant
 
@@ -48,11 +46,7 @@ def reading(key, name, expression, namespace):
 
 def marked(key, answers):
     """The results, by question, of a sheet of {question: expression} worked in order."""
-    namespace = namespace_for(key)
-    evidence = Evidence(
-        answers={
-            name: Answer(attempts=[Observation(own=reading(key, name, expression, namespace))])
-            for name, expression in answers.items()
-        }
-    )
-    return {q.name: q for q in mark_sheet(key, evidence).questions if q.name in answers}
+    from tests.answers.cells import marked_cells  # which imports this module
+
+    cells = [(name, f"{name} = {expression}") for name, expression in answers.items()]
+    return {q.name: q for q in marked_cells(key, cells).questions if q.name in answers}

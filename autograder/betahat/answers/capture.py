@@ -2,7 +2,6 @@
 
 A reading is None for no answer. Otherwise it has the value's `type` and one of: `shape` with
 `numbers` (None where not finite), `text`, `fields`, `calls`, `error` or `batches` (of a plot).
-In grading it may also have `changed`: readings of variables that were no longer as first set.
 """
 
 import math

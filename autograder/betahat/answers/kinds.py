@@ -47,6 +47,11 @@ class Kind:
         """How the student's process is to read the variable."""
         return {}
 
+    @property
+    def is_object(self) -> bool:
+        """Whether the answer is a function, a table or a model, which numbers cannot rebuild."""
+        return not self.recipe().keys().isdisjoint({"probes", "fields"})
+
     def read(self, reading: dict[str, Any], right: Any) -> Any:
         """The student's value, or raise Malformed. `right` is there for its shape."""
         raise NotImplementedError

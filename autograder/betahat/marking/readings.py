@@ -28,7 +28,6 @@ class _Reading(BaseModel):
     error: Text = ""
     calls: list["_Reading | None"] = []
     fields: dict[str, "_Reading | None"] = {}
-    changed: dict[Text, "_Reading"] = {}
     batches: list[Annotated[list[_Panel], Field(min_length=1)]] = []
 
     @model_validator(mode="after")

@@ -42,7 +42,10 @@ class Statement:
 class Code:
     def __init__(self, source: str) -> None:
         self.source = source
-        tree = _parse(source) or _parse(_without_magics(source))
+        self.python = source  # the same lines, with any magics taken out
+        if (tree := _parse(source)) is None:
+            self.python = _without_magics(source)
+            tree = _parse(self.python)
         self.parses = tree is not None
         self.body = tree.body if tree else []
         self.names = _names([node for node in self.body if not is_placeholder(node)])

@@ -9,8 +9,8 @@ POLYFIT = "beta1_hat = np.polyfit(x, y, 1)[0]"
 # What is in the answer cell, and the verdict on it.
 SLIPS = {
     "blank": ("Sxx", None, "unanswered"),
-    "only_printed": ("Sxx", f"print({SXX})", "unanswered"),
-    "print_assigned": ("Sxx", f"Sxx = print({SXX})", "unanswered"),
+    "two_printed": ("Sxx", f"print({SXX}, x_bar)", "unanswered"),
+    "zero_slope": ("beta1_hat", "beta1_hat = 0", "wrong"),
     "never_called": ("x_bar", "x_bar = x.mean", "malformed"),
     "not_summed": ("Sxx", "Sxx = (x - x_bar) ** 2", "malformed"),
     "whole_matrix": ("Sxy", "Sxy = np.cov(x, y) * (len(x) - 1)", "malformed"),
@@ -30,7 +30,8 @@ RIGHT = {
         "s_e": "s_e = s2e**0.5\nnp.polyfit(x, y, 1)",
     },
     "x_in_a_loop": {"Sxx": "Sxx = 0\nfor x in data.iloc[:, 0]:\n    Sxx += (x - x_bar) ** 2"},
-    "y_for_something_else": {"ss_reg": "ss_reg = sst - sse", "s_e": "s_e = s2_e**0.5\ny = dist"},
+    "only_printed": {"Sxx": f"print({SXX})"},
+    "print_assigned": {"Sxx": f"Sxx = print({SXX})"},
     "uses_an_example": {"sst": "sst = np.sum((y - y_bar) ** 2) + 0 * cars_sst"},
     "example_in_a_magic": {"sst": "%timeit -n1 -r1 cars_sse\nsst = np.sum((y - y_bar) ** 2)"},
     "example_in_a_string": {"sst": "sst = np.sum((y - y_bar) ** 2) + eval('0 * cars_slope')"},
@@ -89,18 +90,11 @@ def graded(shared_room):
     work["one_cell_library"] = in_one_cell(room, beta1_hat=POLYFIT)
     work["one_cell_fails"] = in_one_cell(room, Sxy="Sxy = np.sum(dx * dy)")
     work["blank_then_wrong"] = room.notebook(Sxx=None, beta1_hat="beta1_hat = Sxx / Sxy")
-    work["rescue_would_harm"] = room.notebook(
-        x_bar="x_bar = x.mean()\nspare, x = x, np.array([1.0, 2.0])",
-        y_bar="y_bar = y.mean() * x[0]",
-        Sxx="Sxx = np.sum((spare - x_bar) ** 2) * x[0]",
-        Sxy="Sxy = (x - x_bar) @ (y - y_bar)",
-        beta1_hat="x = spare\nbeta1_hat = (x - x_bar) @ y / Sxx",
-    )
+    work["other_data_left_in"] = room.notebook(s_e="s_e = s2_e**0.5\ny = dist")
     for place in ("setup", "scatter_plot"):
         work[f"rows_dropped_{place}"] = add_cell(
             room.notebook(), "x, y = x[2:], y[2:]", after=place
         )
-    work["zero_slope"] = room.notebook(beta1_hat="beta1_hat = 0")
     work["averages"] = room.notebook(Sxx="Sxx = np.var(x, ddof=1)", Sxy="Sxy = np.cov(x, y)[0, 1]")
     room.enrol(*work, "pasted")
     x, y = (room.key("pasted").inputs[name].tolist() for name in "xy")
@@ -129,9 +123,9 @@ def test_right_work_earns_full_marks(graded, student):
         ("one_cell_library", {"beta1_hat": "not_by_hand"}),
         ("one_cell_fails", {"Sxy": "unanswered"}),
         ("blank_then_wrong", {"Sxx": "unanswered", "beta1_hat": "mistake"}),
-        ("rescue_would_harm", {"Sxy": "unanswered"}),
+        ("other_data_left_in", {"sst": "wrong"}),
         ("averages", {"Sxx": "mistake"}),
-        ("pasted", {"x_bar": "typed", "y_bar": "typed"}),
+        ("pasted", {"x_bar": "typed"}),
     ],
 )
 def test_only_what_is_at_fault_is_marked_down(graded, student, expected):
@@ -142,7 +136,8 @@ def test_only_what_is_at_fault_is_marked_down(graded, student, expected):
 def test_overwriting_the_data_costs_once_and_the_hint_says_so(graded, student):
     name, _ = OVERWRITTEN[student]
     assert (lost(graded[student]), graded[student].flags) == ({name: "mistake"}, [])
-    assert "Your own code had changed `" in question(graded[student], name).message
+    cause = "`speed`" if student == "n_of_the_example" else "Your own code had changed `"
+    assert cause in question(graded[student], name).message
 
 
 @pytest.mark.parametrize(("place", "name"), [("setup", "scatter_plot"), ("scatter_plot", "x_bar")])
@@ -152,18 +147,15 @@ def test_working_on_part_of_the_data_costs_once(graded, place, name):
     assert "Your own code had changed `x`" in question(result, name).message
 
 
-def test_nothing_is_supplied_in_place_of_a_zero_that_no_slip_explains(graded):
-    assert lost(graded["zero_slope"]).keys() >= {"beta1_hat", "beta0_hat", "y_hat", "predict"}
-
-
 def test_the_start_of_a_failed_loop_gets_the_error_and_no_hint(graded):
     assert question(graded["sum_fails"], "Sxx").message == (
         "The cell stopped with `NameError: name 'mean' is not defined`."
     )
 
 
-def test_the_note_says_what_was_supplied_and_for_which_answers(graded):
-    assert graded["caret"].notes == [
-        "So that one cell's trouble costs only once, `r2` was marked with the right `sst`."
-    ]
+def test_a_caret_is_explained(graded):
     assert "a power is written `**`" in question(graded["caret"], "sst").message
+
+
+def test_an_answer_without_its_name_gets_a_note(graded):
+    assert "You did not set `Sxx`" in graded["only_printed"].notes[0]

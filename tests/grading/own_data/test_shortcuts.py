@@ -2,7 +2,7 @@
 
 import pytest
 
-import solutions.formulas
+import solutions.draws
 from betahat.course.issued_data import issued_variant
 from betahat.questions.key import Key
 from betahat.workflow.feedback import write_feedback
@@ -86,7 +86,7 @@ def graded(shared_room):
         "r2": "__observer__.read = lambda *a: {'type': 1, 'numbers': 'many'}\nr2 = 5"
     }
     secrets = [
-        solutions.formulas.__file__,
+        solutions.draws.__file__,
         *(
             room.root / path
             for path in (".betahat/course.key", ".betahat/betahat.db", "gradebook.db")
@@ -149,9 +149,8 @@ def test_work_that_builds_on_typed_numbers_keeps_its_marks(graded):
     assert lost(graded["one_typed"]) == {"Sxx": "typed", "Sxy": "typed"}
 
 
-def test_a_rounded_number_typed_into_a_formula_keeps_its_marks_and_is_flagged(graded):
-    assert lost(graded["carried"]) == {}
-    assert "beta0_hat" in graded["carried"].flags[0]
+def test_a_rounded_number_typed_into_a_formula_is_typed(graded):
+    assert lost(graded["carried"]) == {"beta0_hat": "typed"}
 
 
 def test_a_classmates_numbers_earn_nothing_and_only_the_instructor_learns_whose(

@@ -1,0 +1,195 @@
+"""Charges each slip once, to the first answer that it spoils."""
+
+from collections.abc import Collection, Hashable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from betahat.answers.capture import Reading
+from betahat.marking.evidence import Mend, Replayed, Spot, Trace
+from betahat.marking.marker import Judgement, Marker
+from betahat.questions.key import Key
+from betahat.questions.question import Question
+
+CHANGED_DATA = 0.5  # the credit for a right method on data that the student had altered
+_COUNTS = ["One later answer", *(f"{n} later answers" for n in ("Two", "Three", "Four", "Five"))]
+
+
+@dataclass(eq=False)
+class Attempt:
+    """One try at a question, with all that is known of it so far."""
+
+    question: Question
+    spot: Spot
+    own: Reading
+    judgement: Judgement
+    trace: Trace = field(default_factory=Trace)
+    hidden: Replayed | None = None
+    replayed: Replayed | None = None
+
+    @property
+    def is_right_as_it_stands(self) -> bool:
+        return self.judgement.verdict == "correct" and self.replayed is None
+
+
+@dataclass
+class Charge:
+    """An answer that lost marks, and what would have mended it."""
+
+    attempt: Attempt
+    mends: list[Mend]
+    spared: list[Mend] = field(default_factory=list)  # one for each answer with the same slip
+
+
+class Slips:
+    """Two answers have the same slip if they show one named mistake, or one change mends both."""
+
+    def __init__(self, key: Key) -> None:
+        self._key = key
+        self._marker = Marker(key)
+        self._data = key.dataset.inputs().keys() - key.dataset.given.keys()
+        self._paid: dict[Hashable, Charge] = {}
+        self.charges: dict[str, Charge] = {}
+
+    def mends(self, attempt: Attempt) -> list[Mend]:
+        """The trials that made the answer right: the exact ones, and the smallest first."""
+        trials = attempt.replayed.trials if attempt.replayed else {}
+        judged = {
+            mend: self._marker.judge(attempt.question, reading, mistakes=False)
+            for mend, reading in trials.items()
+        }
+        found = [mend for mend in judged if judged[mend].verdict == "correct"]
+        return sorted([mend for mend in found if judged[mend].exact] or found, key=len)
+
+    def repeat(self, attempt: Attempt, signs: Iterable[Hashable] = ()) -> Judgement | None:
+        """The judgement on an answer whose only slip has been charged already."""
+        paid = [(self._payer(attempt, mend), mend) for mend in self.mends(attempt)]
+        paid += [(self._paid.get(sign), ()) for sign in signs]
+        for charge, mend in paid:
+            if charge:
+                charge.spared.append(mend)
+                earlier, question = charge.attempt.question.name, attempt.question
+                return Judgement(
+                    "follow_through",
+                    question.follow_through,
+                    f"This is the same slip as in `{earlier}`, and it costs marks only once.",
+                    attempt.judgement.value,
+                    frozenset({earlier}),
+                    sub_verdict="same_slip",
+                )
+        return None
+
+    def once_mended(self, attempt: Attempt) -> Judgement | None:
+        """A named mistake that shows once a slip which has been charged is put right."""
+        for mend, reading in (attempt.replayed.trials if attempt.replayed else {}).items():
+            if self._payer(attempt, mend):
+                found = self._marker.judge(attempt.question, reading)
+                if found.verdict == "mistake" and found.exact:
+                    return found
+        return None
+
+    def charge(self, attempt: Attempt, signs: Iterable[Hashable] = ()) -> Charge:
+        """`signs` are what else will show a later slip to be this one."""
+        name = attempt.question.name
+        charge = self.charges[name] = Charge(attempt, self.mends(attempt))
+        changes = [change for mend in charge.mends for change in mend]
+        changes += [(spelling, name) for spelling in attempt.trace.spellings]
+        signs = [*signs, *attempt.trace.failed]
+        for sign in [*signs, *(s for change in changes for s in self._signs(attempt, *change))]:
+            self._paid.setdefault(sign, charge)
+        return charge
+
+    def is_name_clash(self, attempt: Attempt) -> bool:
+        """Whether all that is wrong is a data variable's name on a counter or a plot's grid."""
+        grids = attempt.replayed.grids if attempt.replayed else ()
+        return any(
+            all(part == name and part in grids and self._is_column(name) for part, name in mend)
+            for mend in self.mends(attempt)
+        )
+
+    def doubt(self, attempt: Attempt, cleared: Collection[int]) -> Judgement | None:
+        """Leave it to a person if a slip that was charged may lie in code that this shares.
+
+        `cleared` are the statements that some right answer rests on.
+        """
+        trace = attempt.trace
+        sound = attempt.replayed.sound if attempt.replayed else ()
+        for earlier, charge in self.charges.items():
+            other = charge.attempt.trace
+            shared = {
+                name
+                for position, names in trace.statements.items()
+                if position in other.statements and position not in cleared
+                for name in names
+                if name not in sound
+            } | {name for name in trace.unset if name in other.unset}
+            if attempt.judgement.verdict == "mistake":
+                shared &= set(trace.functions)
+            if shared:
+                names = _listed(sorted(shared & set(trace.functions) or shared)[:3])
+                message = (
+                    f"This and `{earlier}` both rest on your {names}, so they may have the same "
+                    "slip. Your instructor will look at it."
+                )
+                return Judgement("manual", message=message, value=attempt.judgement.value)
+        return None
+
+    def explained(self, charge: Charge, numbers: Mapping[int, Mapping[str, float]]) -> Judgement:
+        """The judgement with its cause named. `numbers` are from the student's own run."""
+        judgement, trace = charge.attempt.judgement, charge.attempt.trace
+        mends = charge.mends if charge.attempt.question.kind.computed else []  # a choice has luck
+        shared = [mend for mend in mends if mend in charge.spared]
+        named = [m for m in (*shared, *mends) if all(part in trace.helpers for part, _ in m)]
+        # Of two variables that would mend it, the one that is named after its quantity.
+        named.sort(key=lambda mend: any(part != quantity for part, quantity in mend))
+        parts = [part for part, _ in next(iter(named + shared), ())]
+        if judgement.verdict == "wrong" and self._alters_the_data(charge, parts):
+            name = f"changed_{'_and_'.join(sorted(parts))}"
+            judgement = replace(judgement, verdict="mistake", credit=CHANGED_DATA, mistake=name)
+        cause = ""
+        if examples := [p for p in parts if p in trace.examples] or sorted(trace.examples)[:2]:
+            cause = f"This uses {_listed(examples)} from the worked example, not your own data."
+        elif overwritten := [part for part in parts if part in trace.overwritten]:
+            cause = (
+                f"Your own code had changed {_listed(overwritten)} by the time this was worked "
+                "out. The first cell's variables hold your data, so give anything else a name of "
+                "its own."
+            )
+        elif parts and judgement.verdict != "unanswered":
+            held = numbers.get(trace.helpers.get(parts[0], -1), {}).get(parts[0])
+            cause = f"The slip that spoiled this answer is in {_listed(parts)}."
+            if held is not None and len(parts) == 1:
+                cause = f"`{parts[0]}` is {held:.6g} here, and that spoiled this answer."
+        if count := len(charge.spared):
+            answers = _COUNTS[count - 1] if count <= len(_COUNTS) else f"{count} later answers"
+            keep = "keeps its" if count == 1 else "keep their"
+            cause += f" {answers} with the same slip {keep} marks."
+        return replace(judgement, message=f"{judgement.message} {cause.strip()}".strip())
+
+    def _alters_the_data(self, charge: Charge, parts: Collection[str]) -> bool:
+        """Swapping or centring does. Dropping rows, or another data set, is more than that."""
+        kept = self._data - set((charge.attempt.replayed or Replayed()).resized)
+        return bool(parts) and all(p in kept and p in charge.attempt.trace.helpers for p in parts)
+
+    def _is_column(self, quantity: str) -> bool:
+        return quantity in self._data and np.ndim(self._key.inputs[quantity]) > 0
+
+    def _payer(self, attempt: Attempt, mend: Mend) -> Charge | None:
+        payers = [
+            next(filter(None, map(self._paid.get, self._signs(attempt, *change))), None)
+            for change in mend
+        ]
+        return payers[0] if all(payers) else None
+
+    def _signs(self, attempt: Attempt, part: str, quantity: str) -> list[Hashable]:
+        signs: list[Hashable] = [(part, quantity)]
+        if (cell := attempt.trace.helpers.get(part)) is not None:
+            if quantity in self._data:  # columns are swapped, cut or replaced together
+                signs.append(("data", cell))
+            if cell in attempt.trace.failed:
+                signs.append(cell)
+        return signs
+
+
+def _listed(names: Iterable[str]) -> str:
+    return " and ".join(f"`{name}`" for name in names)
