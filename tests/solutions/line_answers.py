@@ -190,7 +190,7 @@ IN_ANY_LESSON = (
             "intercept_left_out": "y - beta1_hat * x",
         },
         s_e={
-            "coefficients_swapped": "np.linalg.norm(y - beta1_hat - beta0_hat * x) / (n - 2) ** 0.5",
+            "coefficients_swapped": "np.linalg.norm(y - beta1_hat - beta0_hat * x) / (n - 2)**0.5",
             "intercept_left_out": "np.sqrt(((y - beta1_hat * x) ** 2).sum() / (n - 2))",
         },
         r={"y_not_centred": "Sxy / np.sqrt(Sxx * (y @ y))"},
