@@ -60,7 +60,6 @@ def told(sitting, name, verdict, words=""):
         ("x_bar", "x_bar = sum(x) / {n}", "Right", ""),
         ("x_bar", "x_bar = 0\nfor v in x:\n    x_bar += v / len(x)", "Right", ""),
         ("x_bar", "total = 0\nfor v in x:\n    total += v\nx_bar = total / len(x)", "Right", ""),
-        ("x_bar", "%time x_bar = x.mean()", "Right", ""),
         ("x_bar", "print('mean', x.mean())", "Right", "its one value was read"),
         ("x_bar", "m = x.sum()", "Not right", "its one value was read"),
         ("x_bar", "print(x.mean(), y.mean())", "Not answered", "Give your answer that name"),
@@ -235,6 +234,12 @@ def test_a_cell_that_adds_a_column_can_be_run_twice(anywhere):
     assert anywhere.check("Sxx", "Sxy")[0] == {"Sxx": "Right", "Sxy": "Right"}
     anywhere.answer(Sxx="Sxx = x.var() * len(x)")
     told(anywhere, "Sxy", "Run again", "no cell above it sets")
+
+
+def test_a_timed_answer_can_be_run_twice(anywhere):
+    anywhere.answer(x_bar="%time x_bar = x.mean()")
+    anywhere.run("x_bar")
+    told(anywhere, "x_bar", "Right")
 
 
 def test_a_name_that_is_used_again_further_down_changes_nothing(anywhere):

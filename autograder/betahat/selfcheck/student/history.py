@@ -25,6 +25,7 @@ from betahat.selfcheck.student.sheet import Item, Sheet, fingerprint
 
 MAX_RUNS = 500
 _HEADING = re.compile(r"^\s*#\s*Answer:\s*(\w+)", re.M)
+_TIMED = re.compile(r"^%%?time\b[ \t]*", re.M)
 
 # A digest of each variable. A column that was added to a table is a variable too: `data[fit]`.
 Digests = dict[str, str]
@@ -66,7 +67,7 @@ class CellHistory:
     def parse(self, source: str) -> list[ast.stmt]:
         """A cell's statements, or none if it has a syntax error."""
         with quietly():
-            return ast.parse(self._shell.transform_cell(source)).body
+            return ast.parse(self._shell.transform_cell(_TIMED.sub("", source))).body
         return []
 
     def catch_up(self) -> None:
