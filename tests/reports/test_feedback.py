@@ -4,8 +4,9 @@ from html import unescape
 
 import pytest
 
+from betahat.answers.display import value_text
 from betahat.reports.feedback import feedback_page
-from betahat.reports.wording import VERDICT_WORDS, duration, percent, value_text
+from betahat.reports.wording import VERDICT_WORDS, duration, percent
 from betahat.results import Verdict
 from tests.reports.simulated import (
     cell,

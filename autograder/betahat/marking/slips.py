@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from betahat.answers.capture import Reading
+from betahat.answers.display import value_text
 from betahat.marking.evidence import Mend, Replayed, Spot, Trace
 from betahat.marking.marker import Judgement, Marker
 from betahat.questions.key import Key
@@ -159,7 +160,7 @@ class Slips:
             held = numbers.get(trace.helpers.get(parts[0], -1), {}).get(parts[0])
             cause = f"The slip that spoiled this answer is in {_listed(parts)}."
             if held is not None and len(parts) == 1:
-                cause = f"`{parts[0]}` is {held:.6g} here, and that spoiled this answer."
+                cause = f"`{parts[0]}` is {value_text(held)} here, and that spoiled this answer."
         if count := len(charge.spared):
             answers = _COUNTS[count - 1] if count <= len(_COUNTS) else f"{count} later answers"
             keep = "keeps its" if count == 1 else "keep their"

@@ -1,12 +1,12 @@
 """One student's feedback as a self-contained page."""
 
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
 from markupsafe import Markup, escape
 
+from betahat.notebooks.headings import split_heading
 from betahat.notebooks.parse import Notebook, as_text, grade_id, grading, is_task, is_test
 from betahat.reports.cells import MOST_OUTPUTS, Block, output_blocks, plain_output, source_block
 from betahat.reports.hidden_tests import Unreleased
@@ -17,7 +17,6 @@ from betahat.results import QuestionResult, StudentResult
 
 Outcome = Literal["full", "carried", "part", "none", "waiting", "void"]
 
-_HEADING = re.compile(r"\s*#{1,6} +([^\n]+)\n?")
 _TEST_WORDS = {"correct": "Tests passed", "wrong": "Tests not passed"}
 _HIDDEN_TESTS = Block("remark", "This cell has hidden tests. They and its output are not shown.")
 _QUOTES_TESTS = "This is not shown, because it quotes a hidden test."
@@ -36,6 +35,16 @@ class FeedbackEntry:
     message: str
     work: list[Block]
     work_shown_in: "FeedbackEntry | None"
+
+    @property
+    def parts(self) -> list[str]:
+        """The inputs that a function was tried on, or the fields of a table."""
+        values = (self.result.value, self.result.expected)
+        return next((list(value) for value in values if isinstance(value, dict)), [])
+
+    @property
+    def is_function(self) -> bool:
+        return not any(part[:1].isalpha() for part in self.parts)
 
     @property
     def lost_marks(self) -> bool:
@@ -115,13 +124,17 @@ class _Reader:
         name = question.notebook
         own_prompt = self._named.get((name, f"{question.name}_prompt"))
         index = self._nearby_prompt(name, places) if own_prompt is None else own_prompt
+        known_as = (
+            markdown(question.title, inline=True) if question.title else escape(question.name)
+        )
         if index is None:
-            return escape(question.name), ""
+            return known_as, ""
         cell = self._cells[name][index]
         prompt = source_block(cell, self._unreleased.source(name, index, cell)).content
-        if own_prompt is not None and (heading := _HEADING.match(prompt)):
-            return markdown(heading[1], inline=True), prompt[heading.end() :]
-        return escape(question.name), prompt
+        heading, rest = split_heading(prompt)
+        if own_prompt is not None and heading:
+            return markdown(heading, inline=True), rest
+        return known_as, prompt
 
     def _nearby_prompt(self, notebook: str, places: list[int]) -> int | None:
         """In a plain nbgrader assignment: the task cell, or the text just above the answer."""
@@ -170,6 +183,8 @@ def _outcome(question: QuestionResult) -> Outcome:
 def _verdict(question: QuestionResult, *, tested: bool) -> str:
     if question.score is None:
         return "Still to be marked"
+    if question.sub_verdict == "not_on_handout":
+        return "Not on your handout"
     if question.auto_score not in (None, question.score) and question.verdict != "void":
         return VERDICT_WORDS["manual"]
     if tested and question.verdict in _TEST_WORDS:

@@ -5,6 +5,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from betahat.answers.display import value_text
 from betahat.notebooks.parse import as_text
 from betahat.reports import markup, wording
 
@@ -29,7 +30,7 @@ def _environment() -> Environment:
         points=wording.points,
         signed=wording.signed,
         thousands="{:,}".format,
-        value_text=wording.value_text,
+        value_text=value_text,
     )
     return environment
 

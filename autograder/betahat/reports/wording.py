@@ -1,6 +1,6 @@
-"""Numbers, answers and verdicts as a reader sees them."""
+"""Numbers and verdicts as a reader sees them."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:  # `betahat --help` imports this module
     from betahat.results import Verdict
@@ -18,9 +18,6 @@ VERDICT_WORDS: dict["Verdict", str] = {
     "partial": "Partly correct",
     "void": "Question withdrawn",
 }
-LIST_HEAD = 6
-LONGEST_TEXT = 400
-DEEPEST_VALUE = 3
 
 
 def points(amount: float) -> str:
@@ -48,25 +45,3 @@ def duration(seconds: float) -> str:
     days, minutes = divmod(max(1, round(seconds / 60)), 24 * 60)
     parts = [(days, "day"), (minutes // 60, "hour"), (minutes % 60, "minute")]
     return " ".join([counted(amount, unit) for amount, unit in parts if amount][:2])
-
-
-def value_text(value: Any, depth: int = 0) -> str:
-    """A JSON answer on a line or two, with long lists and texts abridged."""
-    if isinstance(value, float):
-        # Large values keep their units digit, so that 1000000001 and 1000000002 differ.
-        digits = 6 if not 1e5 <= abs(value) < 1e15 else len(f"{abs(value):.0f}") + 1
-        return f"{value:.{digits}g}"
-    if not isinstance(value, list | dict):
-        text = str(value)
-        return text if len(text) <= LONGEST_TEXT else text[:LONGEST_TEXT] + "…"
-    if depth == DEEPEST_VALUE:
-        return "…"
-    if isinstance(value, dict):
-        head = list(value.items())[:LIST_HEAD]
-        entries = [f"{value_text(key)}: {value_text(entry, depth + 1)}" for key, entry in head]
-    else:
-        entries = [value_text(entry, depth + 1) for entry in value[:LIST_HEAD]]
-    if len(value) > LIST_HEAD:
-        entries.append(f"… {len(value):,} values in all")
-    opening, closing = "{}" if isinstance(value, dict) else "[]"
-    return opening + ", ".join(entries) + closing

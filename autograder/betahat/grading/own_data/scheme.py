@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from betahat import __version__
+from betahat.answers.display import value_text
 from betahat.course.issued_data import as_dataset, issued_variant
 from betahat.course.lesson import DATA_FILE, WORKSHEET_FILE, Lesson
 from betahat.course.source_notebook import SETUP
@@ -19,6 +20,7 @@ from betahat.grading.scheme import OURS, Marks, Run, StaleEvidence, is_ours, run
 from betahat.marking.classmates import ClassIndex
 from betahat.marking.evidence import Evidence
 from betahat.marking.sheet import MarkedSheet, mark_sheet
+from betahat.notebooks.headings import split_heading
 from betahat.notebooks.notes import listing
 from betahat.notebooks.parse import Notebook, grade_id, is_locked
 from betahat.notebooks.reference import Reference
@@ -136,6 +138,8 @@ class OwnDataScheme:
         sheet = self._mark(key, hidden_key, StoredRuns.model_validate(evidence))
         for question in sheet.questions:
             question.notebook = self._lesson.name
+            prompt = self._released.get(f"{question.name}_prompt", {"source": ""})
+            question.title = split_heading(prompt["source"])[0]
         copied = (
             self._classmates().flags(student, sheet.stray_numbers) if sheet.stray_numbers else []
         )
@@ -201,8 +205,9 @@ def imports_of(lesson: Lesson) -> list[str]:
 def _verdict_line(result: QuestionResult) -> str:
     """With the student's number, which their cell seldom prints and a written answer may cite."""
     verdict = result.verdict.replace("_", " ")
-    value = f"{result.name} = {result.value:.6g}" if isinstance(result.value, float) else ""
-    line = f"[{verdict}: {result.score:g} of {result.max_score:g}] {value}".strip()
+    value = f"{result.name} = {value_text(result.value)}" if isinstance(result.value, float) else ""
+    score = "?" if result.score is None else f"{result.score:g}"
+    line = f"[{verdict}: {score} of {result.max_score:g}] {value}".strip()
     return "\n".join([line, *textwrap.wrap(result.message, PAGE_COLUMNS)])
 
 
