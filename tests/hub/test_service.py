@@ -7,17 +7,21 @@ from datetime import UTC, datetime, timedelta
 import psutil
 import pytest
 import requests
+from jupyterhub.scopes import define_custom_scopes, scope_definitions
 
 from betahat.authoring.new import new_assignment
 from betahat.course.final_scores import final_scores
 from betahat.course.records import Extension
 from betahat.dates import parse_time
 from betahat.hub.rules import MARKED_LATER
+from betahat.hub.scopes import teaching_scope
 from betahat.lms.people import Person
 from betahat.workflow.adjust import extend
 from betahat.workflow.grade import grade_class
+from betahat.workflow.roster import remove_student
 from tests.grading.plain import plain_course as plain
 from tests.hub.client import refusal
+from tests.nbgrader_io.by_hand import mark_by_hand
 from tests.processes import wait_for
 
 WRONG_CHOICE = 'direction = "shorter" if slope > 0 else "taller"'
@@ -60,6 +64,26 @@ def test_a_hub_name_finds_its_roster_entry(site, login):
     assert login not in site.course.roster()
 
 
+def test_an_instructor_who_tries_the_assignment_is_no_student(site):
+    site.teacher.fetch("quiz")
+    assert "3 out of 6" in site.teacher.page("quiz", site.teacher.submit("quiz", site.work()))
+    assert "teacher" not in [result.id for result in final_scores(site.course, "quiz")]
+    assert not site.course.folder("submitted", "quiz", "teacher").exists()
+
+
+def test_a_removed_student_is_told_so_and_not_enrolled_again(site):
+    student = site.student()
+    assert site.course.store.fetched.get("quiz", student.name)
+    remove_student(site.course, student.name)
+    assert "no longer on" in refusal(student.send("quiz", site.work()))
+    assert student.name not in site.course.roster()
+
+
+def test_a_service_with_capitals_has_a_scope_that_the_hub_accepts():
+    define_custom_scopes({teaching_scope("STAT101"): {"description": "Teach"}})
+    assert scope_definitions.pop("custom:stat101:teach")
+
+
 def test_a_half_edited_source_does_not_reach_students(site):
     stray = site.course.folder("source", "quiz") / "answers.txt"
     stray.write_text("### BEGIN SOLUTION")
@@ -78,7 +102,7 @@ def test_feedback_agrees_with_the_command_line_and_follows_manual_marks(site):
     assert not grade_class(site.course, "quiz", students=[student.name], force=True).changes
     assert score_of(site, student) == given
     before = student.attempts()[0]["feedback"]
-    site.course.gradebook.set_manual_mark("quiz", student.name, "quiz", "meaning", 1.5, "Units?")
+    mark_by_hand(site.course.nbgrader, "quiz", student.name, "quiz", "meaning", 1.5, "Units?")
     assert student.attempts()[0]["feedback"] != before
     assert re.search(r"1\.5 / 2 .* Units\?", student.page("quiz", receipt))
 
@@ -136,7 +160,7 @@ def test_resubmitting_tells_nothing_about_a_choice(site, counts):
         student = site.student()
         receipts = [student.submit("quiz", files) for files in order]
         site.teacher.drain("quiz")
-        site.course.gradebook.set_manual_mark("quiz", student.name, "quiz", "meaning", 1, "Good.")
+        mark_by_hand(site.course.nbgrader, "quiz", student.name, "quiz", "meaning", 1, "Good.")
         pages = [student.page("quiz", receipt) for receipt in receipts]
         assert all(MARKED_LATER in page for page in pages)
         assert not re.search(r"Right answer (taller|shorter)|\[(correct|wrong)", "".join(pages))

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from nbconvert.filters import markdown2html
 
-from betahat.nbgrader_io.comments import inert_comment
+from betahat.nbgrader_io.gradebook import inert_comment
 
 PIECES = [
     *["``", "`", "\n", "$", "$$", "\\", "<b>", "<!--", "*", "_", "x", ")", "\\(", "&lt;"],

@@ -10,7 +10,6 @@ from nbgrader.api import Gradebook as NbgraderGradebook
 from betahat.errors import AuthorError
 from betahat.nbgrader_io.config import NbgraderConfig
 from betahat.nbgrader_io.generate import register, student_version
-from betahat.nbgrader_io.gradebook import Gradebook
 from tests.grading.plain.plain_course import (
     PlainCourse,
     answer,
@@ -21,6 +20,7 @@ from tests.grading.plain.plain_course import (
     task,
     written,
 )
+from tests.nbgrader_io.by_hand import mark_by_hand
 
 SOURCE = notebook(
     locked("setup", "import math"),
@@ -81,10 +81,12 @@ def test_an_authors_slip_names_its_cell(config, cell, message):
 
 def test_cells_may_change_after_submissions(config, nbgrader_book):
     register(config, "hw", "p1", SOURCE)
-    with Gradebook(config) as book:
-        book.set_manual_mark("hw", "s1", "p1", "why", 2, "Good.")
-        book.set_manual_mark("hw", "s1", "p1", "talk", 1, "Clear.")
-        book.set_manual_mark("hw", "s1", "p1", "f_checks", 2.5, None)
+    with nbgrader_book() as theirs:
+        theirs.add_student("s1")
+        theirs.add_submission("hw", "s1")
+    mark_by_hand(config, "hw", "s1", "p1", "why", 2, "Good.")
+    mark_by_hand(config, "hw", "s1", "p1", "talk", 1, "Clear.")
+    mark_by_hand(config, "hw", "s1", "p1", "f_checks", 2.5, None)
     register(config, "hw", "p1", notebook(written("why", 5), written("talk", 1), checks("new", 4)))
     register(config, "hw", "p2", notebook(checks("more", 10)))
     with nbgrader_book() as theirs:

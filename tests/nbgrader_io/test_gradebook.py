@@ -4,6 +4,7 @@ import sqlite3
 import sys
 import threading
 from contextlib import closing
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -121,16 +122,13 @@ def test_manual_work_survives_regrading_and_clearing(book, nbgrader_book, tmp_pa
 def test_a_manual_mark_is_set_and_removed(book, nbgrader_book):
     book.save_marks("hw", [marks("s1")])
     for score, comment in [(0, "Not *quite*."), (None, None)]:
-        book.set_manual_mark("hw", "s1", "p1", "why", score, comment)
+        cell = book.submissions("hw")["s1"].cells["p1", "why"]
+        book.save_manual_marks([replace(cell, manual_score=score, manual_comment=comment)])
         with nbgrader_book() as theirs:
             grade = theirs.find_grade("why", "p1", "hw", "s1")
             assert (grade.manual_score, grade.needs_manual_grade) == (score, score is None)
             assert theirs.find_comment("why", "p1", "hw", "s1").manual_comment == comment
             assert theirs.find_grade("why", "p2", "hw", "s1").manual_score is None
-    with pytest.raises(BetahatError, match="no graded cell 'whyy'"):
-        book.set_manual_mark("hw", "s1", "p1", "whyy", 1, None)
-    with pytest.raises(BetahatError, match="test cell"):
-        book.set_manual_mark("hw", "s1", "p1", "t", 1, "No room for this.")
 
 
 def test_an_extension_without_a_due_date_does_not_break_nbgrader(book, nbgrader_book):

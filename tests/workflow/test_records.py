@@ -5,6 +5,8 @@ import io
 import itertools
 import json
 import shutil
+import subprocess
+import sys
 from datetime import UTC, datetime
 
 import openpyxl
@@ -17,15 +19,17 @@ from betahat.course.course import Course
 from betahat.course.final_scores import Tally, final_score
 from betahat.course.lesson import Lesson
 from betahat.errors import BetahatError
-from betahat.files.writing import zipped
+from betahat.files.writing import write_files, zipped
 from betahat.lms.people import CANVAS, Person
 from betahat.workflow import adjust, history, review, roster
 from betahat.workflow.collect import collect, hand_in
 from betahat.workflow.export import export_scores
 from betahat.workflow.feedback import FeedbackWriter
+from betahat.workflow.grade import grade_class
 from betahat.workflow.rebuild import rebuild
 from betahat.workflow.release import redraw
 from tests.classroom import AUTOMATIC_POINTS, A, Classroom, lost, question
+from tests.grading.plain import plain_course as plain
 
 MODULE, SOURCE = f"solutions/{A}.py", f"source/{A}/{A}.ipynb"
 WRITTEN = "interpretation"
@@ -430,3 +434,63 @@ def test_an_endless_grace_is_not_saved_and_xlsx_is_a_workbook(marked):
     marked.run("export", A, "-o", "marks.xlsx")
     sheet = openpyxl.load_workbook(marked.root / "marks.xlsx").active
     assert dict(zip(*list(sheet.values)[:2], strict=True))["score"] == 30
+
+
+def test_a_module_that_the_model_answers_lack_too_is_named_and_costs_nobody(marked):
+    marked.edit(SOURCE, '"### BEGIN SOLUTION\\n",', '"### BEGIN SOLUTION\\n", "import absent\\n",')
+    with pytest.raises(BetahatError, match="import absent, which is not installed"):
+        marked.grade()
+
+
+def test_what_nbgrader_ignores_in_an_upload_is_no_edit(room):
+    hand_in(room.course, A, "s1", files(room) | {"feedback/old.html": b"", "timestamp.txt/a": b""})
+    assert len(history.history(room.course, A, "s1")) == 1
+
+
+def test_one_of_two_notebooks_sent_again_keeps_the_other(tmp_path):
+    def part(name):
+        solution = f"### BEGIN SOLUTION\n{name} = 1\n### END SOLUTION"
+        return plain.notebook(
+            plain.answer(name, solution), plain.checks(f"t{name}", 1, f"assert {name} == 1")
+        )
+
+    def solved(notebook, name, value):
+        released = (tmp_path / "c/release/hw" / notebook).read_bytes()
+        return released.replace(b"raise NotImplementedError()", f"{name} = {value}".encode())
+
+    plain.PlainCourse(tmp_path / "c").generate("hw", {"one": part("a"), "two": part("b")})
+    first = {"mine.ipynb": solved("one.ipynb", "a", 1), "more.ipynb": solved("two.ipynb", "b", 0)}
+    with Course(tmp_path / "c") as course:
+        hand_in(course, "hw", "kim", {"more-1.ipynb": solved("two.ipynb", "b", 1)}, order=9)
+        hand_in(course, "hw", "kim", first, order=5)
+        assert grade_class(course, "hw").tally.scores == [2]
+        kept = course.folder("submitted", "hw", "kim").iterdir()
+        assert sorted(path.name for path in kept) == ["mine.ipynb", "more-1.ipynb"]
+
+
+# The course's folder
+
+
+@pytest.mark.parametrize("name", ["Why regress?", "Stats%20101"])
+def test_a_course_keeps_its_marks_in_a_folder_of_any_name(marked, tmp_path, name):
+    with Classroom(shutil.copytree(marked.root, tmp_path / "term" / name)) as room:
+        mark(room, 1)
+        subprocess.run([sys.executable, "-m", "nbgrader", "export"], cwd=room.root, check=True)
+        with (room.root / "grades.csv").open() as file:
+            assert next(csv.DictReader(file))["score"] == "28.0"
+    assert [path.name for path in room.root.parent.iterdir()] == [name]
+
+
+def test_init_takes_the_machines_zone_and_keeps_the_lms_files_out_of_git(
+    room, program, monkeypatch
+):
+    monkeypatch.setenv("TZ", "Asia/Tokyo")
+    (room.root / "betahat.toml").unlink()
+    (room.root / ".gitignore").write_text("notes/")
+    assert "shown in Asia/Tokyo" in room.run("init", ".").stderr
+    private = ["grades.csv", "upload.csv", "submissions.zip", "feedback.zip", "notes/a"]
+    write_files(room.root, dict.fromkeys(private, b""))
+    for arguments in (["init", "-q"], ["add", "-A"], ["ls-files"]):
+        command = [program("git"), *arguments]
+        done = subprocess.run(command, cwd=room.root, check=True, capture_output=True, text=True)
+    assert set(done.stdout.split()) & {*private, "data/cars.csv"} == {"data/cars.csv"}

@@ -174,7 +174,7 @@ def test_marks_from_before_an_edit_are_not_sent_to_an_lms(graded):
 
 
 def test_right_values_show_only_once_allowed(graded):
-    right = f"{graded.key('s2').right['s_e']:.4f}"[:-1]
+    right = f"{graded.key('s2').right['s_e']:.6g}"
     assert right not in page(graded, "s2")
     graded.course.change_settings({"show_answers": True}, A)
     assert right in page(graded, "s2")

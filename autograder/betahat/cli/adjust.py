@@ -2,7 +2,7 @@
 
 import math
 from enum import StrEnum
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -10,7 +10,6 @@ from betahat.cli.arguments import AssignmentName, QuestionName, StudentId, known
 from betahat.cli.terminal import print_table, say, say_next
 from betahat.errors import BetahatError
 
-NONE = "none"
 Undo = Annotated[bool, Option("--undo", help="Take it back.")]
 TIME_HELP = "Such as '2027-03-14 23:59', in the course's time zone; or none."
 
@@ -46,31 +45,23 @@ def set_(
 ) -> None:
     """Set an assignment's due time and rules, or with no option show them."""
     from betahat.course.deadlines import class_due
-    from betahat.course.settings import zone_name
-    from betahat.dates import parse_time, show_time
-    from betahat.workflow.adjust import accept_due, set_due, set_rules
+    from betahat.dates import show_time
+    from betahat.workflow.adjust import set_typed_rules
 
-    with opened(assignment) as (course, name), course.locked(name):
-        if timezone:
-            course.change_settings({"timezone": zone_name(timezone)})
+    with opened(assignment) as (course, name):
+        set_typed_rules(
+            course,
+            name,
+            due=due,
+            opens=opens,
+            timezone=timezone,
+            attempts=attempts,
+            grace_minutes=grace_minutes,
+            penalty_per_day=penalty_per_day,
+            counts=counts and counts.value,
+            feedback=feedback and feedback.value,
+        )
         zone = course.settings.timezone
-        times = {
-            label: None if text.lower() == NONE else parse_time(text, zone, end_of_day=True)
-            for label, text in {"due": due, "opens": opens}.items()
-            if text
-        }
-        changes: dict[str, Any] = {
-            "grace_minutes": grace_minutes,
-            "penalty_per_day": penalty_per_day,
-        }
-        changes |= {"counts": counts and counts.value, "feedback": feedback and feedback.value}
-        changes = {label: value for label, value in changes.items() if value is not None}
-        changes |= {"opens": times["opens"]} if opens else {}
-        changes |= {"attempts": attempts or None} if attempts is not None else {}
-        set_rules(course, name, changes)
-        if due:
-            set_due(course, name, times["due"])
-        accept_due(course, name)  # it is shown below
         rules = {
             "due": class_due(course, name).due,
             **course.settings.policy(name).model_dump(),

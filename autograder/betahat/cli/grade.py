@@ -25,7 +25,7 @@ def release(
 ) -> None:
     """Check an assignment, draw each student's data, and write their handouts."""
     from betahat.course.lesson import Lesson
-    from betahat.course.records import Offer
+    from betahat.workflow.adjust import offer
     from betahat.workflow.release import release
 
     with opened(assignment) as (course, name):
@@ -39,7 +39,7 @@ def release(
             released = release(lesson, zips=zips, class_file=class_file, progress=progress)
         if class_file is not None:
             course.change_settings({"class_file": class_file})
-        course.store.offers.put(name, {"": Offer()})
+        offer(course, name)
         on_a_hub = course.is_on_a_hub
     say(f"The model answers earn full marks. The student notebook is in release/{name}/.")
     if not released.students:

@@ -108,7 +108,7 @@ def key(
     if as_json:
         print_data(json.dumps(values, indent=1) + "\n")
     else:
-        lines = (f"{name:<20} {_shown(value, most=1000)}\n" for name, value in values.items())
+        lines = (f"{name:<20} {_in_full(value)}\n" for name, value in values.items())
         print_data("".join(lines))
 
 
@@ -165,10 +165,12 @@ def _print_result(result: "StudentResult", lateness: str = "") -> None:
 
 
 def _reasons(question: "QuestionResult") -> list[str]:
+    from betahat.answers.display import value_text
+
     reasons = [question.message]
     if question.verdict != "correct" and question.expected is not None:
-        gave = "" if question.value is None else f"Gave {_shown(question.value)}. "
-        reasons.append(f"{gave}The right value is {_shown(question.expected)}.")
+        gave = "" if question.value is None else f"Gave {value_text(question.value)}. "
+        reasons.append(f"{gave}The right value is {value_text(question.expected)}.")
     if question.auto_score is not None:
         reasons.append(f"Changed by hand from {question.auto_score:g}.")
     if question.lapsed:
@@ -197,9 +199,10 @@ def _lateness(course: "Course", name: str, result: "StudentResult") -> str:
     return " ".join(parts)
 
 
-def _shown(value: Any, most: int = 4) -> str:
+def _in_full(value: Any) -> str:
+    """A key is for looking values up, so its lists are not abridged."""
     if isinstance(value, dict):
-        return "; ".join(f"{part}: {_shown(item, most)}" for part, item in value.items())
+        return "; ".join(f"{part}: {_in_full(item)}" for part, item in value.items())
     if isinstance(value, list):
-        return f"[{', '.join(map(_shown, value[:most]))}{', ...' if value[most:] else ''}]"
+        return f"[{', '.join(map(_in_full, value))}]"
     return f"{value:.6g}" if isinstance(value, float) else str(value)

@@ -65,6 +65,7 @@ class AttemptRecorder:
         self, student: str, submission: Submission, source: Source, **facts: Any
     ) -> Attempt:
         """Keep the files and describe them. It is not an attempt until it is added."""
+        submission = submission.without(self._course.nbgrader.ignore)
         keep_files(self._course, submission)
         issued = self._course.store.issued.get(self._name, student)
         return Attempt(

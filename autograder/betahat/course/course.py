@@ -217,11 +217,12 @@ class Course:
         if version == 0 and not rebuild and self._had_a_store():
             raise BetahatError(_LOST_STORE)
         if version == 1:
+            from betahat.course.migration import fetch_stray_gradebook, migrate
+
+            fetch_stray_gradebook(self)
             lost = self.store.releases.assignments() and not self.nbgrader.may_have_gradebook
             if lost and not rebuild:
                 raise BetahatError(_LOST_GRADEBOOK.format("is missing"))
-            from betahat.course.migration import migrate
-
             migrate(self)
 
     def _had_a_store(self) -> bool:

@@ -83,6 +83,8 @@ def _folder_edit(
     found = read_submission(course, folder)
     if any(s and shown_as(found, s.attempt) == s for s in (shown, seen.incoming)):
         return None
+    if seen.incoming and read_submission(course, folder) != found:  # it was swapped as we read
+        return None
     before = shown and _attempt(course, assignment, student, shown.attempt)
     same_stamp = shown is not None and shown.timestamp == found.timestamp
     time = before.attempt.submitted_at if before and same_stamp else _time_in(course, found)

@@ -45,6 +45,7 @@ from betahat.results import StudentResult
 
 BACKUP_FOLDER = f"{PRIVATE_FOLDER}/format-1"
 UPGRADE = "format 1"  # who made a record, where the old format did not say
+SERVICE_STOP_SECONDS = 10
 _VERSION_THEN = "0.1.0"
 _OLD_SHELVES = ("graded", "evidence", "received", "adjustments")
 
@@ -81,6 +82,13 @@ def migrate(course: Course) -> None:
                 store.identity.put("", {"": identity})
             finally:
                 del course.gradebook
+
+
+def fetch_stray_gradebook(course: Course) -> None:
+    """With a `?` in its path, format 1 kept the gradebook under the path up to there."""
+    stray, home = Path(str(course.root).partition("?")[0]), course.nbgrader.gradebook_file
+    if home and not home.exists() and stray.is_file():
+        _back_up(stray, home)
 
 
 class _Assignment:
@@ -311,7 +319,7 @@ def _require_no_old_service(course: Course) -> None:
     """It would go on giving receipts for attempts that format 2 never sees."""
     try:
         if course.is_on_a_hub:
-            with FileLock(course.root / HUB_FOLDER / "service.lock", timeout=10):
+            with FileLock(course.root / HUB_FOLDER / "service.lock", timeout=SERVICE_STOP_SECONDS):
                 pass
     except Timeout as error:
         raise BetahatError(

@@ -87,8 +87,9 @@ def _mirror_folders(course: Course, name: str, students: Sequence[str], scorer: 
     for student, (counting, seen, wanted) in plans.items():
         now = seen.model_copy(update={"incoming": None})
         if wanted:
-            _write_submitted(course, name, student, counting, seen.submitted, wanted)
-            now.submitted = wanted
+            with suppress(Ungradable):  # its stored files are lost, which grading reports
+                _write_submitted(course, name, student, counting, seen.submitted, wanted)
+                now.submitted = wanted
         entries = store.attempts.of(name, student)
         if wanted or seen.kept != len(entries):
             _write_other_attempts(course, name, student, entries, counting)
@@ -131,21 +132,19 @@ def _write_submitted(
         there = read_submission(course, folder) if folder.exists() else None
     if there and there.content == wanted.content and there.secret == wanted.secret:
         if TIMESTAMP_FILE in receipt:
-            write_file(folder / TIMESTAMP_FILE, receipt[TIMESTAMP_FILE])
+            write_file(folder / TIMESTAMP_FILE, receipt[TIMESTAMP_FILE], durable=True)
         else:
             (folder / TIMESTAMP_FILE).unlink(missing_ok=True)
         return
-    try:
-        files = counting.files(course)
-    except Ungradable:
-        return
+    files = counting.files(course)
     if (folder.exists() or folder.is_symlink()) and not (
         there and shown and there.content == shown.content
     ):
         aside = _aside(course, name, student) / f"unrecorded-{secrets.token_hex(3)}"
         aside.parent.mkdir(parents=True, exist_ok=True)
         shutil.move(folder, aside)
-    replace_folder(folder, files | receipt)
+    # A file that a power cut left empty would be taken for the instructor's edit.
+    replace_folder(folder, files | receipt, durable=True)
 
 
 def _write_other_attempts(

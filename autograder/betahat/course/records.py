@@ -178,6 +178,10 @@ class Queued(BaseModel):
     starts: int = 0  # how often grading has begun without finishing
 
 
+class Fetched(Entry):
+    """A student's first fetch from the Hub."""
+
+
 class Returned(Entry):
     """Held feedback was released to one student."""
 

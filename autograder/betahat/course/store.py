@@ -50,6 +50,7 @@ class Store:
 
         # For the Hub service.
         self.offers = Shelf(self, "offers", records.Offer)
+        self.fetched = Shelf(self, "fetched", records.Fetched)
         self.queue = Shelf(self, "queue", records.Queued)
         self.returned = Shelf(self, "returned", records.Returned)
         self.problems = Shelf(self, "problems", records.Problem)

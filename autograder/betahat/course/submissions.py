@@ -4,7 +4,8 @@ import json
 import zipfile
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from fnmatch import fnmatch
 from functools import cached_property
 from pathlib import Path
 
@@ -30,10 +31,20 @@ class Submission:
 
     @classmethod
     def of(cls, files: Mapping[str, bytes], notes: Sequence[str] = ()) -> "Submission":
-        own = dict(files)
-        stamp, secret = own.pop(TIMESTAMP_FILE, None), own.pop(SECRET_FILE, b"")
+        reserved = (TIMESTAMP_FILE, SECRET_FILE)
+        own = {path: body for path, body in files.items() if path.split("/")[0] not in reserved}
+        stamp, secret = files.get(TIMESTAMP_FILE), files.get(SECRET_FILE, b"")
         timestamp = None if stamp is None else stamp.decode("utf-8-sig", "replace")
         return cls(own, notes, timestamp, secret.decode(errors="replace"))
+
+    def without(self, patterns: Sequence[str]) -> "Submission":
+        """Less the files and folders that reading it from submitted/ would pass over."""
+        kept = {
+            path: body
+            for path, body in self.files.items()
+            if not any(fnmatch(part, pattern) for part in path.split("/") for pattern in patterns)
+        }
+        return self if len(kept) == len(self.files) else replace(self, files=kept)
 
     @cached_property
     def content(self) -> str:

@@ -15,7 +15,7 @@ import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import IO
 
@@ -145,7 +145,7 @@ def folder_members(
     folder: Path, allowance: Allowance, ignore: Sequence[str] = (), *, inner_links: bool = False
 ) -> list[Member]:
     """With `inner_links`, a link to a file inside the folder stands for that file."""
-    root, is_ignored = folder.resolve(), _name_test(ignore)
+    root, is_ignored = folder.resolve(), _name_test(tuple(ignore))
 
     def walk(path: Path, parts: tuple[str, ...]) -> Iterator[Member]:
         size, refusal = 0, _bad_path(parts)
@@ -198,7 +198,7 @@ def zip_members(
     archive: zipfile.ZipFile, allowance: Allowance, ignore: Sequence[str] = (), prefix: str = ""
 ) -> list[Member]:
     """`prefix` goes before each path in messages."""
-    is_ignored = _name_test(ignore)
+    is_ignored = _name_test(tuple(ignore))
     members, environments = [], set()
     for info in archive.infolist():
         name = _zip_name(info).replace("\\", "/")
@@ -250,7 +250,8 @@ def _unreadable(error: Exception) -> str:
     return f"could not be read: {getattr(error, 'strerror', None) or error}"
 
 
-def _name_test(ignore: Sequence[str]) -> Callable[[str], object]:
+@cache
+def _name_test(ignore: tuple[str, ...]) -> Callable[[str], object]:
     clutter = "|".join(map(fnmatch.translate, CLUTTER))
     return re.compile("|".join([f"(?i:{clutter})", *map(fnmatch.translate, ignore)])).match
 

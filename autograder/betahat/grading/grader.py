@@ -1,8 +1,10 @@
 """Grades one attempt, doing no more than what has changed requires, and stores the outcome."""
 
+import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Literal
 
 from betahat.course.attempts import HandIn
@@ -31,6 +33,7 @@ NO_SANDBOX = (
     "let students' code read and change everything that you can."
 )
 RENAMED = "This question has changed since you got your notebook, so your instructor will mark it."
+_IMPORT = re.compile(r"^(?:from +(?=[\w.]+ +import )|import +)(\w+)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,7 @@ class GradableAssignment:
             self.lesson = lesson.Lesson(course, name)
             self.lesson.require_released()
             issued_data.require_sound_edit(self.lesson)
+            _require_modules(self.lesson)
             if record:
                 self.lesson.record()
             self.scheme, self.edition = OwnDataScheme(self.lesson), self.lesson.edition
@@ -233,6 +237,19 @@ class Grader:
             mark_fingerprint=mark_fingerprint,
         )
         return Assessment(job.content, graded, effort, run)
+
+
+def _require_modules(lesson: "Lesson") -> None:
+    """Without one that the model answers import, right work would fail for no fault of its own."""
+    cells = lesson.model_notebook["cells"]
+    code = "\n".join(cell["source"] for cell in cells if cell["cell_type"] == "code")
+    handed_out = {path.split("/")[0].removesuffix(".py") for path in lesson.shared_files}
+    for module in sorted(set(_IMPORT.findall(code)) - handed_out - {"worksheet"}):
+        if find_spec(module) is None:
+            raise BetahatError(
+                f"The model answers to {lesson.name} import {module}, which is not installed "
+                "beside betahat. Nothing was graded. Install it, and grade again."
+            )
 
 
 def _not_on_handout(marks: Marks, handout: Handout) -> list[str]:

@@ -13,9 +13,9 @@ from typing import Any, ClassVar, TypeVar
 from jupyterhub.services.auth import HubAuth
 from tornado import web
 
+from betahat.course.live import LiveCourse
 from betahat.errors import BetahatError, Refusal
 from betahat.hub.instructor_api import InstructorApi
-from betahat.hub.live_course import LiveCourse
 from betahat.hub.scopes import teaching_scope
 from betahat.hub.student_api import StudentApi
 

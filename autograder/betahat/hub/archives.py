@@ -3,12 +3,13 @@
 from http import HTTPStatus
 from pathlib import Path
 
-from betahat.course.course import Course
-from betahat.course.submissions import SECRET_FILE, TIMESTAMP_FILE, Submission
+from betahat.course.course import HUB_FOLDER, Course
+from betahat.course.submissions import Submission
 from betahat.errors import Refusal, Ungradable
 from betahat.files.reading import TooLarge, read_zip
 
-_RESERVED = (TIMESTAMP_FILE, SECRET_FILE)  # the student's word for these is never taken
+INCOMING_FOLDER = f"{HUB_FOLDER}/incoming"  # uploads that are still arriving
+_NBGRADER_FILES = 2  # added in submitted/
 
 
 def too_large(course: Course) -> Refusal:
@@ -26,14 +27,14 @@ def read_upload(course: Course, upload: Path) -> Submission:
             upload,
             ignore=course.nbgrader.ignore,
             max_mb=course.settings.limits.submission_mb,
-            max_files=course.limits.files - len(_RESERVED),
+            max_files=course.limits.files - _NBGRADER_FILES,
         )
     except TooLarge as error:
         raise too_large(course) from error
     except Ungradable as error:
         message = f"{error} Put that right and submit again."
         raise Refusal(HTTPStatus.BAD_REQUEST, message) from error
-    files = {n: body for n, body in found.files.items() if n.partition("/")[0] not in _RESERVED}
+    files = Submission.of(found.files).files  # the student's word for the time is never taken
     if not any(name.lower().endswith(".ipynb") for name in files):
         message = "There is no notebook in the assignment's folder. Put it back and submit again."
         raise Refusal(HTTPStatus.BAD_REQUEST, message)

@@ -6,11 +6,11 @@ from typing import Any
 
 from betahat.course.attempts import HandIn, hand_ins
 from betahat.course.final_scores import Scorer
+from betahat.course.live import LiveCourse
 from betahat.course.records import Attempt
 from betahat.dates import show_time
 from betahat.errors import BetahatError, Refusal
 from betahat.files.writing import digest
-from betahat.hub.live_course import LiveCourse
 from betahat.hub.rules import withhold_choices
 from betahat.hub.student_api import position, sent
 from betahat.nbgrader_io.timestamps import format_timestamp

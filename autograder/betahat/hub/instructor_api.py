@@ -8,13 +8,14 @@ from betahat.course.attempts import hand_ins
 from betahat.course.editions import edited_since_recorded
 from betahat.course.final_scores import Scorer
 from betahat.course.lesson import Lesson
-from betahat.course.records import Offer
+from betahat.course.live import LiveCourse
 from betahat.dates import show_time
 from betahat.errors import Refusal
-from betahat.hub.live_course import LiveCourse, has_release
+from betahat.hub.offers import has_release
 from betahat.hub.student_api import sent
 from betahat.nbgrader_io.timestamps import format_timestamp
 from betahat.runner import sandbox_problem
+from betahat.workflow.adjust import offer
 from betahat.workflow.feedback import release_feedback
 from betahat.workflow.release import publish
 
@@ -35,7 +36,7 @@ class InstructorApi:
         elif not generated:
             message = f"There is no notebook in release/{name}/. Generate the assignment first."
             raise Refusal(HTTPStatus.CONFLICT, message)
-        course.store.offers.put(name, {"": Offer()})
+        offer(course, name)
         opens = course.settings.policy(name).opens
         return f"Students can fetch {name}" + (
             f" from {show_time(opens, course.settings.timezone)}." if opens else "."
@@ -43,7 +44,7 @@ class InstructorApi:
 
     def unrelease(self, name: str) -> str:
         course = self._live.current()
-        course.store.offers.put(course.find_assignment(name), {"": Offer(offered=False)})
+        offer(course, course.find_assignment(name), offered=False)
         return f"Students can no longer fetch or submit {name}. What they handed in is kept."
 
     def release_feedback(self, name: str, student: str | None) -> str:

@@ -14,7 +14,7 @@ from betahat.dates import show_time
 from betahat.errors import Refusal
 from betahat.files.reading import MB
 from betahat.hub.access import Route, Service
-from betahat.hub.archives import too_large
+from betahat.hub.archives import INCOMING_FOLDER, too_large
 from betahat.hub.feedback import StudentFeedback
 from betahat.hub.student_api import sent
 from betahat.nbgrader_io.timestamps import format_timestamp
@@ -68,7 +68,7 @@ class _Submit(Route):
         if connection.stream.closed():  # while we asked the Hub; nothing would clean up after it
             raise web.Finish
         connection.set_max_body_size(most)
-        self._upload = self.service.live.incoming / secrets.token_hex(16)
+        self._upload = course.root / INCOMING_FOLDER / secrets.token_hex(16)
         self._file = self._upload.open("xb")
         self.service.uploads[self.login] += 1
 

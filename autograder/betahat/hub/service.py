@@ -16,10 +16,11 @@ from filelock import FileLock, Timeout
 from jupyterhub.services.auth import HubAuth
 from tornado.httpserver import HTTPServer
 
-from betahat.course.course import PRIVATE_FOLDER
+from betahat.course.course import HUB_FOLDER, PRIVATE_FOLDER
+from betahat.course.live import LiveCourse
 from betahat.errors import BetahatError
 from betahat.hub.access import Service
-from betahat.hub.live_course import LiveCourse
+from betahat.hub.archives import INCOMING_FOLDER
 from betahat.hub.routes import application
 from betahat.hub.worker import LOG_FORMAT
 
@@ -44,10 +45,11 @@ def serve(folder: Path) -> None:
     # A receipt gives up the interpreter many times, and would wait this long to get it back.
     sys.setswitchinterval(0.0005)
     live = LiveCourse(folder)
-    live.incoming.mkdir(parents=True, exist_ok=True)
+    incoming = live.root / INCOMING_FOLDER
+    incoming.mkdir(parents=True, exist_ok=True)
     try:
-        with FileLock(live.folder / "service.lock", timeout=10):
-            for leftover in live.incoming.iterdir():
+        with FileLock(live.root / HUB_FOLDER / "service.lock", timeout=10):
+            for leftover in incoming.iterdir():
                 if leftover.is_dir():
                     shutil.rmtree(leftover, ignore_errors=True)
                 else:

@@ -11,13 +11,14 @@ from betahat.course.edits import take_in_gradebook
 from betahat.course.final_scores import Scorer
 from betahat.course.issued_data import issue_data
 from betahat.course.lesson import DATA_FILE, WORKSHEET_FILE
-from betahat.course.records import Attempt, Queued
+from betahat.course.live import LiveCourse
+from betahat.course.records import Attempt, Fetched, Queued
 from betahat.dates import show_time
 from betahat.errors import BetahatError, Refusal
 from betahat.files.reading import MB, read_folder
 from betahat.files.writing import zipped
 from betahat.hub.archives import read_upload
-from betahat.hub.live_course import LiveCourse, enrol_if_new, has_release, offered
+from betahat.hub.offers import enrol_if_new, has_release, offered
 from betahat.hub.rules import Position
 from betahat.lms.people import LOGIN, check_id
 from betahat.workflow.release import handout_files
@@ -62,6 +63,8 @@ class StudentApi:
             issue_data(lesson, [student])
             handout = handout_files(lesson, student)
             files |= {own: handout[own] for own in (DATA_FILE, WORKSHEET_FILE)}
+        if not course.store.fetched.text(name, student):
+            course.store.fetched.put(name, {student: Fetched(by=student)})
         return zipped(files)
 
     def submit(

@@ -13,8 +13,9 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from betahat.course.course import PRIVATE_FOLDER
+from betahat.course.course import HUB_FOLDER, PRIVATE_FOLDER
 from betahat.course.final_scores import Scorer
+from betahat.course.live import LiveCourse, Stamp, stamp_of
 from betahat.course.mirror import mirror
 from betahat.course.records import Problem
 from betahat.errors import BetahatError
@@ -27,7 +28,7 @@ from betahat.hub.attempt_grading import (
     needs_another_look,
     waiting,
 )
-from betahat.hub.live_course import LiveCourse, Stamp, offered, stamp_of
+from betahat.hub.offers import offered
 from betahat.runner import Runner, usable_cores
 
 log = logging.getLogger(__name__)
@@ -206,7 +207,7 @@ def main(root: Path) -> None:
         os._exit(0)  # it was waiting for a lock; any moment is safe to stop at
 
     threading.Thread(target=listen, daemon=True).start()
-    with FileLock(live.folder / "grader.lock"):
+    with FileLock(live.root / HUB_FOLDER / "grader.lock"):
         worker.run()
 
 

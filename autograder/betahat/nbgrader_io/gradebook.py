@@ -1,16 +1,17 @@
 """nbgrader's gradebook, read and written in bulk. Each method is all or nothing."""
 
+import re
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import asdict
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Self
 
 from sqlalchemy import inspect, or_, select
 
 from betahat.errors import BetahatError
 from betahat.nbgrader_io import tables
-from betahat.nbgrader_io.comments import inert_comment
 from betahat.nbgrader_io.config import NbgraderConfig
 from betahat.nbgrader_io.database import Database
 from betahat.nbgrader_io.masters import read_masters, write_master
@@ -22,7 +23,7 @@ from betahat.nbgrader_io.records import (
     Student,
     SubmissionMarks,
 )
-from betahat.nbgrader_io.rows import (
+from betahat.nbgrader_io.tables import (
     AssignmentRows,
     Values,
     ensure_assignment,
@@ -34,6 +35,7 @@ from betahat.nbgrader_io.timestamps import to_naive_utc
 
 __all__ = ["CellMark", "Gradebook", "GradebookSubmission", "Lateness", "Student", "SubmissionMarks"]
 _IDENTITY = "store"
+_ACTIVE_WORD = re.compile(r"[<>\[\]$\\*_&~|#]|://")
 
 
 class Gradebook:
@@ -231,41 +233,6 @@ class Gradebook:
         with self._database.transaction() as connection:
             return set(AssignmentRows(connection, assignment).submissions())
 
-    def set_manual_mark(
-        self,
-        assignment: str,
-        student: str,
-        notebook: str,
-        grade_id: str,
-        score: float | None,
-        comment: str | None,
-    ) -> None:
-        """Set both, as Formgrader would. None removes the manual score or comment."""
-        with self._database.transaction(write=True) as connection:
-            rows = AssignmentRows(connection, assignment)
-            notebooks = rows.complete([student])
-            grade_cell = rows.cell_ids[tables.grade].get((notebook, grade_id))
-            comment_cell = rows.cell_ids[tables.comment].get((notebook, grade_id))
-            if grade_cell is None and (score is not None or comment_cell is None):
-                raise _no_such_cell(assignment, notebook, grade_id)
-            if comment and comment_cell is None:
-                raise BetahatError(
-                    f"{grade_id!r} is a test cell, and nbgrader keeps comments only on answer "
-                    "and task cells."
-                )
-            home = notebooks[student, notebook].id
-            unmarked = tables.grade.c.auto_score.is_(None) if score is None else False
-            connection.execute(
-                tables.grade.update()
-                .filter_by(notebook_id=home, cell_id=grade_cell)
-                .values(manual_score=score, needs_manual_grade=unmarked)
-            )
-            connection.execute(
-                tables.comment.update()
-                .filter_by(notebook_id=home, cell_id=comment_cell)
-                .values(manual_comment=comment or None)
-            )
-
     def save_manual_marks(self, marks: Collection[CellMark]) -> None:
         """Write the manual columns of rows that were read with `submissions`."""
         grades = {
@@ -316,3 +283,25 @@ def _aware(moment: datetime | None) -> datetime | None:
 
 def _naive(moment: datetime | None) -> datetime | None:
     return to_naive_utc(moment) if moment else None
+
+
+@lru_cache(maxsize=1024)
+def inert_comment(message: str) -> str:
+    """Our message as a comment, which nbgrader renders as Markdown with HTML and MathJax.
+
+    Every word that could act goes into a code span, which neither of them enters.
+    Backslashes would not stop MathJax, and Formgrader shows the comment unrendered.
+    """
+    pieces = " ".join(message.split()).split("`")
+    if len(pieces) % 2 == 0:  # the last backtick closes nothing
+        pieces[-2:] = ["'".join(pieces[-2:])]
+    comment = ""
+    for index, piece in enumerate(pieces):
+        if index % 2 == 0:
+            words = piece.split(" ")
+            piece = " ".join(f"`{word}`" if _ACTIVE_WORD.search(word) else word for word in words)
+        elif piece.strip():
+            piece = f"`{piece}`"
+        # Two backticks in a row would open a longer span and put the rest out of step.
+        comment += " " + piece if comment.endswith("`") and piece.startswith("`") else piece
+    return comment.strip()

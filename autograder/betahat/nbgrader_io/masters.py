@@ -6,7 +6,7 @@ from sqlalchemy import Connection, select
 
 from betahat.nbgrader_io import tables
 from betahat.nbgrader_io.records import MasterCell, MasterNotebook
-from betahat.nbgrader_io.rows import AssignmentRows, insert_rows, update_rows
+from betahat.nbgrader_io.tables import AssignmentRows, insert_rows, update_rows
 
 
 def read_masters(connection: Connection, assignment_id: str) -> dict[str, MasterNotebook]:

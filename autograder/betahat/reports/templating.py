@@ -11,8 +11,8 @@ from betahat.reports import markup, wording
 
 
 @cache
-def _environment() -> Environment:
-    environment = Environment(
+def environment() -> Environment:
+    made = Environment(
         loader=PackageLoader("betahat.reports"),
         autoescape=True,
         undefined=StrictUndefined,
@@ -20,7 +20,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.filters.update(
+    made.filters.update(
         code_spans=markup.code_spans,
         markdown=markup.markdown,
         python=markup.python,
@@ -32,8 +32,8 @@ def _environment() -> Environment:
         thousands="{:,}".format,
         value_text=value_text,
     )
-    return environment
+    return made
 
 
 def render(template: str, **context: Any) -> str:
-    return as_text(_environment().get_template(template).render(context))
+    return as_text(environment().get_template(template).render(context))

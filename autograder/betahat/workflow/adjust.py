@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from betahat.course.attempts import hand_ins
 from betahat.course.course import Course
@@ -10,7 +11,9 @@ from betahat.course.deadlines import class_due, set_class_due
 from betahat.course.edits import take_in_folders, take_in_gradebook
 from betahat.course.final_scores import final_score
 from betahat.course.mirror import mirror
-from betahat.course.records import DueTime, Extension, Mark, Selection, account
+from betahat.course.records import DueTime, Extension, Mark, Offer, Selection, account
+from betahat.course.settings import zone_name
+from betahat.dates import parse_time
 from betahat.errors import BetahatError
 from betahat.results import QuestionResult, StudentResult
 from betahat.workflow.review import save_mark
@@ -22,6 +25,47 @@ def set_rules(course: Course, assignment: str, changes: Mapping[str, Any]) -> No
         if changes:
             course.change_settings(changes, assignment)
         mirror(course, assignment)
+
+
+def set_typed_rules(
+    course: Course,
+    assignment: str,
+    *,
+    due: str | None = None,
+    opens: str | None = None,
+    timezone: str | None = None,
+    attempts: int | None = None,
+    by: str = "",
+    **policy: Any,
+) -> None:
+    """Change what is not None. Times are text in the course's zone, or "none"; 0 attempts is any.
+
+    Whoever calls this shows the due time afterwards, so one from Formgrader is accepted.
+    """
+    with course.locked(assignment):
+        zone = ZoneInfo(zone_name(timezone)) if timezone else course.settings.timezone
+        times = {
+            label: None if text.lower() == "none" else parse_time(text, zone, end_of_day=True)
+            for label, text in {"due": due, "opens": opens}.items()
+            if text
+        }
+        changes = {label: value for label, value in policy.items() if value is not None}
+        changes |= {"opens": times["opens"]} if opens else {}
+        changes |= {"attempts": attempts or None} if attempts is not None else {}
+        if changes:
+            course.change_settings(changes, assignment)
+        if timezone:
+            course.change_settings({"timezone": zone.key})
+        recorded = class_due(course, assignment)
+        if due or not recorded.confirmed:
+            time = times.get("due", recorded.due)
+            set_class_due(course, assignment, DueTime(due=time, by=by or account()))
+        mirror(course, assignment)
+
+
+def offer(course: Course, assignment: str, *, offered: bool = True) -> None:
+    """Let students on a Hub fetch and submit it, or stop them. What they handed in is kept."""
+    course.store.offers.put(assignment, {"": Offer(offered=offered)})
 
 
 def set_due(course: Course, assignment: str, due: datetime | None, *, by: str = "") -> None:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from betahat.course.course import Course
 from betahat.course.records import Removal, account
+from betahat.errors import BetahatError
 from betahat.lms.people import Person
 from betahat.lms.roster import Merged, RosterFile, merge, read_roster
 
@@ -14,7 +15,10 @@ def import_roster(course: Course, file: Path) -> tuple[RosterFile, Merged]:
     # Against what was last imported, so that the same file again undoes no edit in Formgrader.
     current, imported = course.roster(), course.store.people.all("")
     known = [imported[id] if imported[id].name else person for id, person in current.items()]
-    merged = merge(known, listed.people)
+    try:
+        merged = merge(known, listed.people)
+    except BetahatError:  # what the file contradicts may have been corrected in Formgrader
+        merged = merge(list(current.values()), listed.people)
     course.enrol(merged.people)
     return listed, merged
 

@@ -86,7 +86,7 @@ class PlainScheme:
             where = f"`{name}.ipynb`: " if len(self._notebooks) > 1 else ""
             notes += [*found[name].notes, *(where + note for note in told)]
         kept = _without_notebooks(self._assignment.working_files(files))
-        return Run({"version": EVIDENCE_VERSION, "notebooks": evidence}, shown, notes, kept)
+        return Run({"notebooks": evidence}, shown, notes, kept)
 
     def mark(self, student: str, evidence: Mapping[str, Any]) -> Marks:
         seen = evidence["notebooks"]

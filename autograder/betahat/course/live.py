@@ -1,17 +1,14 @@
-"""The course as it is now: the instructor may edit it at any time while the service runs."""
+"""The course as it is now: the instructor may edit it at any time while a server runs."""
 
 import logging
 import threading
 from collections.abc import Iterable
-from http import HTTPStatus
 from pathlib import Path
 
-from betahat.course.course import HUB_FOLDER, Course
+from betahat.course.course import Course
 from betahat.course.lesson import Lesson
-from betahat.course.records import Removal
 from betahat.course.settings import FILE_NAME
-from betahat.errors import BetahatError, Refusal
-from betahat.lms.people import Person
+from betahat.errors import BetahatError
 
 log = logging.getLogger(__name__)
 Stamp = tuple[tuple[Path, int, int], ...]
@@ -25,8 +22,6 @@ class LiveCourse:
         self._lessons: dict[str, tuple[Stamp, Lesson]] = {}
         self._lock = threading.Lock()
         self.root = self._course.root
-        self.folder = self.root / HUB_FOLDER
-        self.incoming = self.folder / "incoming"  # uploads that are still arriving
         self.problem = ""
 
     def current(self) -> Course:
@@ -55,31 +50,6 @@ class LiveCourse:
         files = [path for folder in folders for path in folder.rglob("*")]
         files += [*(self.root / "solutions").rglob("*.py"), *(self.root / "data").glob("*")]
         return self._stamp + stamp_of(sorted(files))
-
-
-def offered(course: Course) -> list[str]:
-    """The assignments that are released, whether or not they have opened."""
-    offers = course.store.offers
-    return [name for name in offers.assignments() if (offer := offers.get(name)) and offer.offered]
-
-
-def has_release(course: Course, name: str) -> bool:
-    """The notebook is written last, so a release that is under way does not count."""
-    return any(course.folder("release", name).glob("*.ipynb"))
-
-
-def enrol_if_new(course: Course, student: str, *, teaches: bool) -> None:
-    """Staff may try an assignment, but they are not students unless the roster lists them."""
-    if student in course.people([student]):
-        return
-    removal = course.store.removed.get("", student)
-    if removal and not removal.staff and not teaches:
-        message = "You are no longer on this course's roster. Ask your instructor."
-        raise Refusal(HTTPStatus.FORBIDDEN, message)
-    if not teaches:
-        course.enrol([Person(id=student)])
-    elif not removal:
-        course.store.removed.put("", {student: Removal(staff=True)})
 
 
 def stamp_of(paths: Iterable[Path]) -> Stamp:
