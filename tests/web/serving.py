@@ -8,7 +8,7 @@ from urllib.parse import urljoin
 import requests
 from bs4 import BeautifulSoup
 
-from betahat.hub.live_course import LiveCourse
+from betahat.course.live import LiveCourse
 from betahat.web.login import Role, Visitor
 from betahat.web.marker_links import make_link, marker_links
 from betahat.web.server import LocalServer

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Exit, Option, Typer
 
 from betahat import __version__
-from betahat.cli import adjust, authoring, export, grade, hub, init, review, status
+from betahat.cli import adjust, authoring, export, grade, hub, init, review, serve, status
 
 app = Typer(
     help="Own data for every student, marked like a good teaching assistant. "
@@ -40,7 +40,7 @@ roster.command("remove")(init.roster_remove)
 app.add_typer(roster, name="roster", rich_help_panel="Start")
 
 GROUPS: dict[str, tuple[Callable[..., None], ...]] = {
-    "Start": (init.demo, init.init),
+    "Start": (init.demo, init.init, serve.serve),
     "Run an assignment": (
         grade.release,
         grade.collect,

@@ -2,6 +2,8 @@
 
 import json
 import shlex
+import shutil
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -44,7 +46,11 @@ def demo(
         pages = write_feedback(course, demo.ASSIGNMENT)
         say(f"\nFeedback for one student: {short_path(next(iter(pages.values())))}")
         say(f"The class report:         {short_path(write_report(course, demo.ASSIGNMENT))}")
-    say_next("open both in a browser, then start your own course with `betahat init DIR`.")
+    say("Start your own course with `betahat init DIR`.")
+    # `make demo` runs a betahat that is not on PATH.
+    program = "betahat" if shutil.which("betahat") else f"{shlex.quote(sys.executable)} -m betahat"
+    command = f"cd {shlex.quote(str(folder))} && {program} serve"
+    say_next(f"open this class in your browser with `{command}`")
 
 
 def init(

@@ -23,7 +23,7 @@ def serve(
     """Run this course from a browser: the class, grading, marking and the grades."""
     import asyncio
 
-    from betahat.hub.live_course import LiveCourse
+    from betahat.course.live import LiveCourse
     from betahat.web import server
 
     with this_course() as course:

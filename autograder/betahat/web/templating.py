@@ -30,7 +30,7 @@ def _asset_path(name: str) -> str:
 
 @cache
 def _environment() -> Environment:
-    environment = reports._environment().overlay(loader=PackageLoader("betahat.web"))
+    environment = reports.environment().overlay(loader=PackageLoader("betahat.web"))
     environment.filters = environment.filters | {"time": show_time}
     return environment
 
