@@ -275,4 +275,11 @@ def ask_for_diagnosis(study: str) -> None:
 for study in STUDIES:
     ask_for_diagnosis(study)
 
-lesson.written("advice", points=3)
+
+RUBRIC = [
+    (0.5, "You describe the pattern, in the plot that shows it."),
+    (0.5, "You tie the pattern to the condition that it breaks, or to influence."),
+    (1, "You say which results this fault puts in doubt."),
+    (1, "You suggest a next step that suits the fault."),
+]
+lesson.written("advice", points=3, rubric=RUBRIC)

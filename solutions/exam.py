@@ -165,4 +165,12 @@ paper.ask("y_new", points=1)
 paper.ask("se_pred", points=1)
 paper.ask("prediction_interval", points=2)
 paper.ask("prediction_type", points=1)
-paper.written("report", points=4)
+
+RUBRIC = [
+    (0.5, "You give the slope as the change in the mean of y per unit of x, with units."),
+    (0.5, "You give the interval as a range of plausible values for the slope."),
+    (1, "What you say of the claim fits your test, and does not call the claim proved."),
+    (1, "You say whether the study can show a cause, from how x was chosen."),
+    (1, "You judge the prediction by whether `x_other` lies within the data."),
+]
+paper.written("report", points=4, rubric=RUBRIC)

@@ -81,4 +81,11 @@ sheet.ask("mean_ci", points=2)
 sheet.ask("se_pred", points=1)
 sheet.ask("prediction_interval", points=2)
 sheet.ask("prediction_type", points=1)
-sheet.written("conclusion", points=3)
+
+RUBRIC = [
+    (1, "Your conclusion fits your p-value, and claims no more than a test can show."),
+    (1, "You give the slope's interval as plausible changes in the mean per unit of x."),
+    (0.5, "You say that one interval is for the mean, and one for a new observation."),
+    (0.5, "You explain that a new observation also scatters about the mean."),
+]
+sheet.written("conclusion", points=3, rubric=RUBRIC)

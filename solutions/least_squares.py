@@ -65,4 +65,10 @@ fit.ask("ss_reg", points=1, by_hand=True)
 fit.ask("r2", points=2, by_hand=True).route(lambda ss_reg, sst: ss_reg / sst)
 fit.ask("predict", points=2, by_hand=True)
 fit.ask("prediction_type", points=1)
-fit.written("interpretation", points=3)
+
+RUBRIC = [
+    (1, "You give the slope as the change in the mean of y per unit of x, with units."),
+    (1, "You give s_e as the typical distance of one observation from the line."),
+    (1, "You give R² as the share of the variation in y that the line accounts for."),
+]
+fit.written("interpretation", points=3, rubric=RUBRIC)

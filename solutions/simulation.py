@@ -15,7 +15,6 @@ from .draws import Draws, Normal, NumberFromDraws, PlotOfDraws, SampleDrawing, S
 
 STORIES = stories.ALL
 ROWS = 80
-REPEATS = 1000
 # With these and 80 rows, one sample tells σ from σ², √σ and 1, and shows a missing intercept.
 SMALLEST_SIGMA = 10
 SMALLEST_SHIFT = 2  # in standard deviations
@@ -234,22 +233,27 @@ arguments_ignored.route(
 
 
 @lesson.quantity()
-def slopes_at(model: Model, beta0: float, beta1: float, sigma: float) -> Estimates:
-    def repeats(x: Array) -> Normal:
+def repeats() -> int:
+    return 1000
+
+
+@lesson.quantity()
+def slopes_at(model: Model, repeats: int, beta0: float, beta1: float, sigma: float) -> Estimates:
+    def distribution(x: Array) -> Normal:
         """β̂1 is exactly normal, with mean β1 and standard deviation σ / √Sxx."""
         law = model(x, beta0, beta1, sigma)
         true = LineFit(x, law.means)
-        return Normal(np.full(REPEATS, true.slope), law.sd / np.sqrt(true.sxx))
+        return Normal(np.full(repeats, true.slope), law.sd / np.sqrt(true.sxx))
 
-    return repeats
+    return distribution
 
 
 @slopes_at.slip(
     credit=0.5, same_slip_as=intercept_for_the_slope, names={"slopes_4n": "intercepts_kept_again"}
 )
-def intercepts_kept(slopes_at: Estimates, beta0: float) -> Estimates:
+def intercepts_kept(slopes_at: Estimates, repeats: int, beta0: float) -> Estimates:
     """These are the intercepts. `np.polyfit` gives the slope first."""
-    return lambda x: Normal(np.full(REPEATS, beta0), slopes_at(x).sd * np.sqrt(np.mean(x**2)))
+    return lambda x: Normal(np.full(repeats, beta0), slopes_at(x).sd * np.sqrt(np.mean(x**2)))
 
 
 @lesson.question(points=3, kind=Draws())
@@ -375,4 +379,9 @@ def divided_by_sigma(x: Array, y: Array, beta1: float, sigma: float) -> float:
     return (LineFit(x, y).slope - beta1) / sigma
 
 
-lesson.written("explanation", points=3)
+RUBRIC = [
+    (1, "You explain that one estimate misses because of the errors in its sample."),
+    (1, "You explain that bias is about the average, and that your slopes show none."),
+    (1, "You say that four times the data halves the standard deviation."),
+]
+lesson.written("explanation", points=3, rubric=RUBRIC)

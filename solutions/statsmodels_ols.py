@@ -97,4 +97,10 @@ def describes_the_slope(asked: str) -> str | None:
     return None if asked == "se_beta1" else "se_beta1"
 
 
-sheet.written("explanation", points=3)
+RUBRIC = [
+    (1, "You say that `scale` is a variance, and that s_e is its square root."),
+    (1, "You say that s_e describes single observations, not the fitted mean."),
+    (0.5, "You say that with more data s_e settles at σ."),
+    (0.5, "You say that it is the standard errors of the estimates that shrink."),
+]
+sheet.written("explanation", points=3, rubric=RUBRIC)

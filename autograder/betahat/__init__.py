@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from betahat.questions.quantity import Mistake, Quantity, quantity
     from betahat.questions.question import Question
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Assignment",
     "Choice",

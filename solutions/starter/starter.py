@@ -48,4 +48,8 @@ def direction(slope: float) -> str:
     return "taller" if slope > 0 else "shorter"
 
 
-lesson.written("meaning", points=2)
+RUBRIC = [
+    (1, "You give the slope as the change in mean height per ml of feed."),
+    (1, "You give its direction and its units."),
+]
+lesson.written("meaning", points=2, rubric=RUBRIC)

@@ -4,7 +4,7 @@ from betahat.authoring.verify import verify
 from betahat.errors import AuthorError
 from tests.starter import MODULE, NAME, NOTEBOOK, edited_starter
 
-LAST = 'lesson.written("meaning", points=2)'
+LAST = 'lesson.written("meaning", points=2, rubric=RUBRIC)'
 FAULTS = {
     "a wrong model answer": (
         (NOTEBOOK, "x_bar = np.mean(x)", "x_bar = np.median(x) + 1"),

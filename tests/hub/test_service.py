@@ -220,7 +220,7 @@ def test_feedback_after_the_students_own_due_time(site):
 
 def test_an_exam_shows_nothing_until_it_is_released(site):
     new_assignment(site.course, "final")
-    edit_solutions(site, "LIBRARY_FITS)", "LIBRARY_FITS, exam=True)", "final")
+    edit_solutions(site, "=LIBRARY_FITS", "=LIBRARY_FITS, exam=True", "final")
     site.teacher.ok("PUT", "class/assignments/final/release")
     students = [site.student("final"), site.student("final")]
     receipts = [who.submit("final", {"final.ipynb": site.work()["quiz.ipynb"]}) for who in students]

@@ -162,3 +162,12 @@ def test_a_circle_of_quantities_is_refused(shared):
 
     with pytest.raises(AuthorError, match="variance is worked out from itself"):
         lesson.ask("sd", points=1)
+
+
+def test_a_rubric_must_add_up_to_the_points_unless_it_only_deducts():
+    lesson = Assignment("Words")
+    assert lesson.written("a", points=2, rubric=[(-1, "No units.")]).rubric == ((-1, "No units."),)
+    with pytest.raises(AuthorError, match="gives 1 points, and the question has 2"):
+        lesson.written("b", points=2, rubric=[(1, "Units.")])
+    with pytest.raises(AuthorError, match="each with a sentence"):
+        lesson.written("c", points=2, rubric=[(2, " ")])

@@ -1,5 +1,6 @@
 """An assignment: how its data is drawn, and its questions in order."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from types import ModuleType
@@ -11,6 +12,7 @@ from betahat.questions.formula import Body, Formula
 from betahat.questions.quantity import Quantity, quantity
 from betahat.questions.question import Question
 
+MAX_RUBRIC_ITEMS = 20
 RESERVED_NAMES = frozenset({"data", "x", "y", "setup", "check", "given"})
 
 
@@ -154,8 +156,20 @@ class Assignment:
             question.add_route(formula)
         return question
 
-    def written(self, name: str, *, points: float) -> Question:
-        return self._add(Question(name=name, formulas=[], kind=Written(), points=points))
+    def written(
+        self, name: str, *, points: float, rubric: Sequence[tuple[float, str]] = ()
+    ) -> Question:
+        """Add a question that a person marks, by ticking `rubric`: (points, sentence) items."""
+        items = tuple((float(worth), sentence.strip()) for worth, sentence in rubric)
+        earned = sum(worth for worth, _ in items if worth > 0)
+        where = f"The rubric of question {name}"
+        if len(items) > MAX_RUBRIC_ITEMS or not all(sentence for _, sentence in items):
+            raise AuthorError(f"{where} may have {MAX_RUBRIC_ITEMS} items, each with a sentence.")
+        if earned and not math.isclose(earned, points):
+            raise AuthorError(f"{where} gives {earned:g} points, and the question has {points:g}.")
+        return self._add(
+            Question(name=name, formulas=[], kind=Written(), points=points, rubric=items)
+        )
 
     def _know(self, new: Quantity) -> Quantity:
         name, place = new.name, new.formulas[0].place

@@ -18,6 +18,7 @@ class Question(Quantity):
     allow_typed: bool = False
     follow_through: float = 1.0
     void: bool = False
+    rubric: tuple[tuple[float, str], ...] = ()  # for a written answer: points, and what earns them
     # What the assignment knew when this was asked, and which of that it had not asked for yet.
     known: Mapping[str, Quantity] = field(default_factory=dict, repr=False)
     unasked: Mapping[str, Formula] = field(default_factory=dict, repr=False)
