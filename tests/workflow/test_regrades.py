@@ -91,7 +91,7 @@ def test_a_corrected_formula_changes_the_marks(graded):
     graded.edit(
         MODULE, S_E, "@fit.question(points=2, by_hand=True)\ndef s_e(s2_e): return s2_e**0.5 / 3"
     )
-    assert graded.grade().efforts == {"marked": 3}
+    assert graded.grade().efforts == {"ran": 3}  # an answer that is now wrong needs a replay
     assert lost(graded.results()["s1"]) == {"s_e": "wrong"}
 
 
