@@ -35,6 +35,7 @@ class Flaw:
     name: str
     hint: str
     credit: float
+    specific: bool = False  # it has one cause, so a student who repeats it is charged once
 
 
 class Kind:

@@ -81,5 +81,5 @@ def _rounded_too_far(value: Any, right: Any, tolerance: Tolerance) -> Flaw | Non
     coarse = (np.round(right, places) for places in range(-3, 7))
     if near and any(np.allclose(value, rounded, rtol=1e-12, atol=0) for rounded in coarse):
         hint = f"This is rounded too far. It should be {tolerance.statement()}."
-        return Flaw("rounded_too_far", hint, 0)
+        return Flaw("rounded_too_far", hint, 0, specific=True)
     return None

@@ -19,33 +19,39 @@ SWAPPED = Flaw(
     "swapped_axes",
     "Your axes are swapped. In a plot of one thing against another, the first goes up the side.",
     0.5,
+    specific=True,
 )
 UNLABELLED = Flaw(
     "unlabelled_axes",
     "The right things are drawn, but a reader cannot tell what they are. Label both axes.",
     0.5,
+    specific=True,
 )
 MISLABELLED = Flaw(
     "misleading_label",
     "The right things are drawn, but an axis still has the label that the question asks you to "
     "change.",
     0.5,
+    specific=True,
 )
 NO_LEGEND = Flaw(
     "no_legend",
     "The right things are drawn, but a reader cannot tell the lines apart. Give each a `label`, "
     "and add a legend.",
     0.5,
+    specific=True,
 )
 JOINED = Flaw(
     "joined_points",
     "The observations are joined up, or drawn as bars. Draw each as a point, with `scatter`.",
     0.5,
+    specific=True,
 )
 MISSING_LINE = Flaw(
     "missing_line",
     "The points are right, but a line that was asked for is missing or in the wrong place.",
     0.5,
+    specific=True,
 )
 
 

@@ -1,6 +1,7 @@
 """Judges values: against the right one, the formulas on the student's own answers, and mistakes."""
 
 from collections.abc import Collection, Hashable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -25,7 +26,7 @@ class Judgement:
     follows: frozenset[str] = frozenset()
     mistake: str | None = None
     sub_verdict: SubVerdict | None = None
-    slips: tuple[Hashable, ...] = ()  # the origin of each mistake that fits, or a flaw's name
+    slips: tuple[Hashable, ...] = ()  # the origin of each mistake that fits, or a specific flaw
     exact: bool = False  # the value fits too well for luck
     reordered: bool = False  # its rows follow the sorted data
 
@@ -48,6 +49,7 @@ class Marker:
     def __init__(self, key: Key) -> None:
         self._key = key
         self._theirs: dict[str, Candidate] = {}
+        self._degenerate: set[str] = set()
         self._columns = [v for v in key.dataset.inputs().values() if isinstance(v, np.ndarray)]
 
     def judge(self, question: Question, reading: Reading, *, mistakes: bool = True) -> Judgement:
@@ -62,15 +64,16 @@ class Marker:
         return self._explain(question, value, mistakes) or Judgement("wrong", value=value)
 
     def record(self, question: Question, judgement: Judgement) -> None:
-        """Let later formulas be worked from this answer, unless any method gives the same."""
+        """Let later formulas be worked from this answer."""
         value, right = judgement.value, self._key.right[question.name]
         if value is None or question.is_plot:
             return
+        slips = judgement.follows if judgement.right_method else frozenset({question.name})
+        self._theirs[question.name] = (question.kind.as_input(value), slips)
         # A known slip can give a p-value of 1e-20, which is tiny but is no rounding dust.
         tiny = isinstance(value, float) and value and judgement.verdict != "wrong"
-        if judgement.verdict == "correct" or tiny or not question.kind.degenerate(value, right):
-            slips = judgement.follows if judgement.right_method else frozenset({question.name})
-            self._theirs[question.name] = (question.kind.as_input(value), slips)
+        if slips and not tiny and question.kind.degenerate(value, right):
+            self._degenerate.add(question.name)
 
     def _explain(self, question: Question, value: Any, mistakes: bool) -> Judgement | None:
         kind, tolerance, right = question.kind, question.tolerance, self._key.right[question.name]
@@ -103,11 +106,12 @@ class Marker:
                 "mistake", mistake.credit, mistake.hint, shown, follows, mistake.name
             )
             twins = (m for m, (v, _) in named if kind.resembles(v, made, tolerance, EXACTLY))
-            judgement = replace(judgement, slips=(mistake.origin, *(m.origin for m in twins)))
+            if kind.computed:  # the same wrong choice again is another wrong guess
+                judgement = replace(judgement, slips=(mistake.origin, *(m.origin for m in twins)))
         elif flaw := found.flaw:
             follows = methods[found.index][1]
             judgement = Judgement("mistake", flaw.credit, flaw.hint, value, follows, flaw.name)
-            judgement = replace(judgement, slips=(flaw.name,))
+            judgement = replace(judgement, slips=(flaw.name,) if flaw.specific else ())
         else:
             return None
         return replace(judgement, exact=found.exact, reordered=found.value is not value)
@@ -117,23 +121,20 @@ class Marker:
         for formula in formulas:
             if (value := self._key.expected(question, formula)) is not None:
                 yield value, frozenset()
-            theirs = {n: self._theirs[n] for n in formula.parameters if n in self._theirs}
-            inputs = self._key.inputs | {name: value for name, (value, _) in theirs.items()}
-            try:
-                with np.errstate(all="ignore"):
-                    if question.name in formula.parameters:  # a mistake made on the right answer
-                        theirs |= self._followed(question, inputs)
-                    result = formula.on(inputs) if theirs else None
-                    value = None if result is None else question.kind.expect(result)
-            except Exception:  # a formula need not cope with every wrong value
-                continue
-            if value is not None:
-                yield value, frozenset[str]().union(*(slips for _, slips in theirs.values()))
+            with suppress(Exception), np.errstate(all="ignore"):  # it need not cope with theirs
+                if candidate := self._on_theirs(question, formula):
+                    yield candidate
 
-    def _followed(self, question: Question, inputs: dict[str, Any]) -> dict[str, Candidate]:
-        """Set this question in `inputs` to what the right method gives from the student's own."""
-        formula, kind = question.formulas[0], question.kind
-        theirs = {n: self._theirs[n] for n in formula.parameters if n in self._theirs}
-        own = inputs | {name: value for name, (value, _) in theirs.items()}
-        inputs[question.name] = kind.as_input(kind.expect(formula.on(own)))
-        return theirs
+    def _on_theirs(self, question: Question, formula: Formula) -> Candidate | None:
+        # Any method gives the same from 0 or NaN, but a choice can still be made from one.
+        unusable = self._degenerate if question.kind.computed else ()
+        usable = (name for name in formula.parameters if name not in unusable)
+        theirs = {name: self._theirs[name] for name in usable if name in self._theirs}
+        is_about_the_answer = question.name in formula.parameters  # as a mistake may be
+        if is_about_the_answer and (own := self._on_theirs(question, question.formulas[0])):
+            theirs[question.name] = (question.kind.as_input(own[0]), own[1])
+        inputs = self._key.inputs | {name: value for name, (value, _) in theirs.items()}
+        if not theirs or (result := formula.on(inputs)) is None:
+            return None
+        slips = frozenset[str]().union(*(slips for _, slips in theirs.values()))
+        return question.kind.expect(result), slips

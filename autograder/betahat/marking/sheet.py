@@ -131,7 +131,8 @@ class _Marking:
 
     def _replay_what_is_open(self) -> None:
         for attempt in self._all:
-            if attempt.judgement.verdict == "follow_through" and not self._follows(attempt):
+            fits_a_formula = attempt.judgement.verdict == "follow_through"
+            if fits_a_formula and attempt.question.must_move and not self._follows(attempt):
                 # It fits a formula on answers that its code never reads, so perhaps by luck.
                 alone = self._afresh.judge(attempt.question, attempt.own)
                 if alone.verdict == "mistake" and alone.exact and self._replays.has_code:
@@ -141,7 +142,7 @@ class _Marking:
             for attempts in self._attempts.values()
             if not any(map(self._is_settled, attempts))
             for attempt in attempts
-            if attempt.trace.statements
+            if attempt.trace.statements and (attempt.question.must_move or attempt.trace.reads_data)
         ]
         slips = {attempt.judgement.slips[:1] for attempt in unsettled}
         if len(slips) == 1 and all(map(self._is_plain_mistake, unsettled)):
@@ -161,18 +162,24 @@ class _Marking:
 
     def _is_plain_mistake(self, attempt: Attempt) -> bool:
         judgement = attempt.judgement
-        named = judgement.verdict == "mistake" and judgement.exact
+        named = bool(judgement.slips) and judgement.exact
         return named and not (self._follows(attempt) or attempt.trace.overwritten)
 
     def _suspects(self, attempt: Attempt, unsettled: list[Attempt]) -> list[str]:
         """The student's own variables, and any expression that another wrong answer has too."""
-        if self._follows(attempt) and self._shortcuts.holds(attempt):
-            return [] if attempt.hidden else sorted(attempt.trace.overwritten)
+        trace = attempt.trace
+        others = [other.trace for other in unsettled if other.question is not attempt.question]
         if attempt.judgement.mistake == UNLABELLED.name:
             return []
-        others = [other for other in unsettled if other.question is not attempt.question]
-        shared = {part for other in others for part in other.trace.parts}
-        trace = attempt.trace
+        if self._follows(attempt) and self._shortcuts.holds(attempt):
+            if attempt.hidden:
+                return []
+            if not attempt.question.is_plot:  # a simulation, which is slow to try
+                common = {
+                    name for o in others for name, _ in o.helpers.items() & trace.helpers.items()
+                }
+                return sorted({*common, *trace.overwritten})
+        shared = {part for other in others for part in other.parts}
         return [part for part in trace.parts if part in trace.helpers or part in shared]
 
     def _follows(self, attempt: Attempt) -> set[str]:
@@ -195,7 +202,7 @@ class _Marking:
                 continue
             spared = self._slips.repeat(best, signs[best.spot])
             if spared is None and best.replayed and best.question.kind.computed:
-                spared = None if self._slips.mends(best) else self._slips.doubt(best, cleared)
+                spared = self._slips.doubt(best, cleared)
             if spared:
                 best.judgement = spared
             else:

@@ -52,8 +52,8 @@ class Shortcuts:
         if attempt.hidden is None or not attempt.question.must_move:
             return False
         found = self._on_hidden(attempt)
-        is_flaw = found.mistake in found.slips and found.mistake != attempt.judgement.mistake
-        return is_flaw or found.verdict not in ("correct", "mistake")
+        named = [attempt.judgement.mistake, *(m.name for m in attempt.question.mistakes)]
+        return not (found.verdict == "correct" or (found.mistake and found.mistake in named))
 
     def is_typed(self, attempt: Attempt) -> bool:
         question, judgement, trace = attempt.question, attempt.judgement, attempt.trace

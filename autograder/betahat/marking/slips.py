@@ -1,5 +1,6 @@
 """Charges each slip once, to the first answer that it spoils."""
 
+import itertools
 from collections.abc import Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from betahat.answers.capture import Reading
 from betahat.answers.display import value_text
+from betahat.answers.tolerance import Tolerance
 from betahat.marking.evidence import Mend, Replayed, Spot, Trace
 from betahat.marking.marker import Judgement, Marker
 from betahat.questions.key import Key
@@ -94,7 +96,11 @@ class Slips:
         name = attempt.question.name
         charge = self.charges[name] = Charge(attempt, self.mends(attempt))
         changes = [change for mend in charge.mends for change in mend]
-        changes += [(spelling, name) for spelling in attempt.trace.spellings]
+        # A variable that was copied into this answer may be right for what it is used for later.
+        value, known = attempt.judgement.value, self._key.quantities
+        holds = [name, *(other for other in known if _is_close(value, known[other]))]
+        copied = [spelling for spelling in attempt.trace.spellings if spelling != name]
+        changes += [(name, name), *itertools.product(copied, holds)]
         signs = [*signs, *attempt.trace.failed]
         for sign in [*signs, *(s for change in changes for s in self._signs(attempt, *change))]:
             self._paid.setdefault(sign, charge)
@@ -113,26 +119,21 @@ class Slips:
 
         `cleared` are the statements that some right answer rests on.
         """
-        trace = attempt.trace
-        sound = attempt.replayed.sound if attempt.replayed else ()
         for earlier, charge in self.charges.items():
-            other = charge.attempt.trace
-            shared = {
-                name
-                for position, names in trace.statements.items()
-                if position in other.statements and position not in cleared
-                for name in names
-                if name not in sound
-            } | {name for name in trace.unset if name in other.unset}
-            if attempt.judgement.verdict == "mistake":
-                shared &= set(trace.functions)
-            if shared:
-                names = _listed(sorted(shared & set(trace.functions) or shared)[:3])
-                message = (
-                    f"This and `{earlier}` both rest on your {names}, so they may have the same "
-                    "slip. Your instructor will look at it."
-                )
-                return Judgement("manual", message=message, value=attempt.judgement.value)
+            payer, judgement = charge.attempt, attempt.judgement
+            if shared := _suspect_code(attempt, payer, cleared):
+                likeness = f"both rest on {_listed(shared[:3])}"
+            elif judgement.mistake and judgement.mistake == payer.judgement.mistake:
+                if judgement.slips:  # two named mistakes that the author has not linked
+                    continue
+                likeness = "go wrong in the same way"
+            else:
+                continue
+            message = (
+                f"This and `{earlier}` {likeness}, so they may have the same slip. Your "
+                "instructor will look at it."
+            )
+            return Judgement("manual", message=message, value=judgement.value)
         return None
 
     def explained(self, charge: Charge, numbers: Mapping[int, Mapping[str, float]]) -> Judgement:
@@ -190,6 +191,26 @@ class Slips:
             if cell in attempt.trace.failed:
                 signs.append(cell)
         return signs
+
+
+def _suspect_code(attempt: Attempt, payer: Attempt, cleared: Collection[int]) -> list[str]:
+    """The names behind both answers that nothing vouches for, the student's functions first."""
+    trace, other = attempt.trace, payer.trace
+    shared = [position for position in trace.statements if position in other.statements]
+    names = {name for p in shared if p not in cleared for name in trace.statements[p]}
+    names |= {*trace.unset, *trace.examples} & {*other.unset, *other.examples}
+    names -= set((attempt.replayed or Replayed()).sound)
+    if attempt.judgement.slips:  # a named mistake needs no other cause, unless a function made it
+        return sorted(names & set(trace.functions))
+    if not payer.judgement.slips:  # a function may be right for one input and wrong for others
+        names |= set(trace.functions) & set(other.functions)
+    return sorted(names & set(trace.functions) or names)
+
+
+def _is_close(value: object, quantity: object) -> bool:
+    if not all(isinstance(v, float | np.ndarray) for v in (value, quantity)):
+        return False
+    return Tolerance(figures=9).accepts(np.asarray(value), np.asarray(quantity))
 
 
 def _listed(names: Iterable[str]) -> str:

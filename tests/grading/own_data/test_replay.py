@@ -144,6 +144,37 @@ CASES = {
     "a row dropped from arrays": ("statsmodels_ols", ARRAY_MODEL, {"model": ""}),
     "sorted data": ("statsmodels_ols", fitted("data.sort_values(x_name)"), {}),
     "the example's model": ("statsmodels_ols", {"r2": "r2 = cars_fit.rsquared"}, {"r2": "example"}),
+    "the example's model, twice": (
+        "statsmodels_ols",
+        {"r2": "r2 = cars_fit.rsquared", "s2_e": "s2_e = cars_fit.scale"},
+        {"r2": "One later answer"},
+    ),
+    "a loop that a trial would make endless": (
+        "least_squares",
+        {
+            "x_bar": "x_bar = y.mean()",
+            "Sxx": "Sxx, i = 0, 0\nwhile i < len(x):\n    Sxx += abs(x - x_bar).max()\n    i += 1",
+        },
+        {"x_bar": "", "Sxx": ""},
+    ),
+    "a wrong helper in a plot": (
+        "diagnostics",
+        {"residuals": "b, a = np.polyfit(x, y, 1)\nfitted = a - b * x\nresiduals = y - fitted"},
+        {"residuals": "`fitted`"},
+    ),
+    "a choice made from a p of 0": (
+        "inference",
+        {"p_value": "p_value = 0 * t_stat", "decision": "decision = 'reject'"},
+        {"p_value": ""},
+    ),
+    "a right helper given as the answer": (
+        "inference",
+        {
+            "s_e": "mse = np.sum((y - beta0_hat - beta1_hat * x) ** 2) / (n - 2)\ns_e = mse",
+            "se_pred": "se_pred = np.sqrt(mse + se_mean**2)",
+        },
+        {"s_e": ""},
+    ),
     "no size": (
         "simulation",
         simulator("return beta0 + beta1 * x + rng.normal(0, sigma)"),
@@ -301,3 +332,17 @@ def test_an_edit_asks_for_a_run_only_where_a_replay_would_differ(grade):
         scheme.mark("s", right.evidence)
         with pytest.raises(StaleEvidence):
             scheme.mark("s", slipped.evidence)
+
+
+def test_the_same_wrong_choice_costs_each_time(grade):
+    names = [f"diagnosis_{study}" for study in "abcde"]
+    results, _, _ = grade("diagnostics", {name: f"{name} = 'skew'" for name in names})
+    wrong = [name for name in names if results[name].expected != "skew"]
+    assert list(lost(results)) == wrong
+    assert len(wrong) > 1
+
+
+def test_random_numbers_that_are_merely_wrong_twice_earn_nothing_by_it(grade):
+    answers = {name: f"{name} = rng.normal(50, 1, 1000)" for name in ("slopes", "slopes_4n")}
+    results, _, _ = grade("simulation", answers)
+    assert [results[name].score for name in answers] == [0, None]

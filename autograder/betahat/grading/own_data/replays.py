@@ -3,6 +3,7 @@
 import builtins
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -10,9 +11,9 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, ValidationError
 
-from betahat.answers.capture import spelling_of
+from betahat.answers.capture import Reading, spelling_of
 from betahat.grading.own_data.run_plan import Work
-from betahat.marking.evidence import Evidence, Replayed, Replays, Spot, Trace
+from betahat.marking.evidence import Evidence, Mend, Replayed, Replays, Spot, Trace
 from betahat.marking.readings import sound_reading
 from betahat.marking.shortcuts import shared_numbers
 from betahat.notebooks.flow import Cut, Flow, Slice
@@ -78,6 +79,9 @@ class NotebookReplays(Replays):
         read = flow.needs(name for node in mine.values() for name in node.reads) - flow.modules
         cut = self._cut(spot)
         setters = {name: flow.cell_of[p] for p in whole.positions for name in flow.sets(p)}
+        for earlier in whole.cuts:  # the other names that hold an earlier answer
+            aliases = earlier.names - {earlier.label[0], self._spelling(earlier.label)}
+            setters |= dict.fromkeys(aliases, earlier.label[1])
         unset = (whole.unset - _BUILT_IN) & read
         helpers = dict.fromkeys(unset, -1) | {
             name: at
@@ -131,10 +135,22 @@ class NotebookReplays(Replays):
         for spot in sorted(parts, key=lambda spot: self._cut(spot).position):
             steps = self._steps(key, self._slice(spot, puts).steps)
             # The right model may be of another sort than theirs, so their own is mended too.
-            tried = self._steps(key, self._slice(spot, self._numbers_only(puts)).steps)
-            quantities = self._known_before(key, spot)
-            orders[spot] = ("with_trials", steps, tried, list(parts[spot]), quantities)
-        return self._replay(key, orders)
+            whole = self._slice(spot, self._numbers_only(puts))
+            later = self._not_yet_reported(spot)
+            # An earlier model or function is what a worked example's may have been taken for.
+            borrows = any(self._flow.cell_of[p] in self._work.examples for p in whole.positions)
+            objects = [
+                {"name": name, "code": self._model_code(name)}
+                for name, question in self._questions.items()
+                if borrows and question.kind.is_object and name not in later
+            ]
+            trials = [self._steps(key, whole.steps), list(parts[spot]), _known(key, later), objects]
+            orders[spot] = ("with_trials", steps, *trials) if parts[spot] else ("alone", steps)
+        # Feedback quotes the parts, so they must be ours and not of the process's making.
+        return {
+            spot: replace(found, trials=_of_parts(found.trials, parts[spot]))
+            for spot, found in self._replay(key, orders).items()
+        }
 
     def _replay(self, key: Key, orders: Mapping[Spot, tuple[Any, ...]]) -> dict[Spot, Replayed]:
         """Each order is withheld until the answers before it are in, as it holds their values."""
@@ -231,18 +247,20 @@ class NotebookReplays(Replays):
         form = {"type": theirs.get("type"), "shape": theirs.get("shape")}
         return put | form | {"value": _plain(key.inputs[name])}
 
-    def _known_before(self, key: Key, spot: Spot) -> dict[str, Any]:
-        """Every quantity but this answer and those that are still to be reported."""
+    def _not_yet_reported(self, spot: Spot) -> set[str]:
         position = self._cut(spot).position
-        later = {
+        return {
             name
             for name, answer in self._answers.items()
             if any(self._cut((name, o.cell)).position >= position for o in answer.attempts)
         }
-        known = {n: _plain(v) for n, v in key.quantities.items() if n not in later}
-        secret = [_plain(key.inputs[name]) for name in later]
-        given = key.dataset.inputs()
-        return {n: v for n, v in known.items() if v is not None and (n in given or v not in secret)}
+
+
+def _known(key: Key, later: Collection[str]) -> dict[str, Any]:
+    """The quantities to try, which must not give away an answer that is still to be reported."""
+    known = {name: _plain(value) for name, value in key.quantities.items() if name not in later}
+    secret, given = [_plain(key.inputs[name]) for name in later], key.dataset.inputs()
+    return {n: v for n, v in known.items() if v is not None and (n in given or v not in secret)}
 
 
 def model_code(sources: Mapping[int, str], name: str, cell: int) -> list[str]:
@@ -269,6 +287,10 @@ def _plain(value: Any) -> Any:
 
 def _order(step: int | Cut) -> tuple[int, int, Spot]:
     return (step, 1, ("", 0)) if isinstance(step, int) else (step.position, 0, step.label)
+
+
+def _of_parts(trials: Mapping[Mend, Reading], parts: Collection[str]) -> dict[Mend, Reading]:
+    return {mend: trials[mend] for mend in trials if all(part in parts for part, _ in mend)}
 
 
 def _unique(parts: Iterable[str]) -> list[str]:

@@ -1,8 +1,10 @@
 """Compiles a student's statement with hooks, through which a replay watches and changes it."""
 
 import ast
+import math
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from types import CodeType
 from typing import Any
 
@@ -86,21 +88,33 @@ def _hook(name: str, *arguments: ast.expr) -> ast.Call:
     return ast.Call(ast.Attribute(hooks, name, ast.Load()), list(arguments), [])
 
 
+@dataclass(frozen=True)
+class Replacements:
+    values: Mapping[str, Any]  # by part
+    most_passes: float = math.inf  # through the parts, after which a loop is taken to be endless
+
+
 class Hooks:
     """What the compiled statements call, and what they have seen since this was made."""
 
-    def __init__(self, figures: int, callee: Callable[[Any], Any]) -> None:
-        self.replacements: Mapping[str, Any] = {}
+    def __init__(
+        self, figures: int, callee: Callable[[Any], Any], replacements: Replacements | None = None
+    ) -> None:
+        self._replacements = replacements or Replacements({})
         self.held: dict[str, Any] = {}
         self.has_unrounded = False
+        self.passes = 0
         self.callee = callee
         self._tolerance = Tolerance(max(figures, 3))
 
     def replaces(self, part: str) -> bool:
-        return part in self.replacements
+        self.passes += 1
+        if self.passes > self._replacements.most_passes:
+            raise RuntimeError("a replacement has made a loop endless")
+        return part in self._replacements.values
 
     def value(self, part: str) -> Any:
-        return self.replacements[part]
+        return self._replacements.values[part]
 
     def saw(self, part: str, value: Any) -> Any:
         self.held[part] = value

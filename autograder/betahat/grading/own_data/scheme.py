@@ -3,6 +3,7 @@
 import textwrap
 import threading
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 from pydantic import BaseModel
@@ -61,6 +62,7 @@ class OwnDataScheme:
         self._released = {grade_id(cell): cell for cell in lesson.student_notebook["cells"]}
         self._class_index: ClassIndex | None = None
         self._indexing = threading.Lock()
+        self._model_code = cache(self._find_model_code)
         code = [(n, c["source"]) for n, c in self._released.items() if c["cell_type"] == "code"]
         asked = [(q.name, q.written, q.kind.recipe()) for q in self._assignment.questions.values()]
         self._run_facts = digest(lesson.shared_files, code, asked, __version__)
@@ -175,7 +177,7 @@ class OwnDataScheme:
         )
         return mark_sheet(key, stored.evidence, hidden_key, replays)
 
-    def _model_code(self, name: str) -> list[str]:
+    def _find_model_code(self, name: str) -> list[str]:
         cells = self._lesson.model_notebook["cells"]
         code = {at: cell["source"] for at, cell in enumerate(cells) if cell["cell_type"] == "code"}
         return model_code(code, name, next(at for at in code if grade_id(cells[at]) == name))
