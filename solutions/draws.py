@@ -20,23 +20,27 @@ NO_ERRORS = Flaw(
     "Nothing here is random: every value is exactly its true mean. Add a random error to each "
     "response.",
     0,
+    specific=True,
 )
 ONE_ERROR = Flaw(
     "one_error_for_all",
     "Every point has the same error, so the line has only been moved up or down. Draw as many "
     "errors as there are values of x, with `size`.",
     0,
+    specific=True,
 )
 ONE_SAMPLE = Flaw(
     "same_sample_every_time",
     "Every repeat gave the same result. Draw new errors each time, and set any seed once, outside "
     "both the loop and the function that it calls.",
     0,
+    specific=True,
 )
 COPIED = Flaw(
     "copy_of_the_data",
     "These are the responses that you were given. Draw a new sample from the model.",
     0,
+    specific=True,
 )
 OFF_CENTRE = Flaw(
     "off_centre",
