@@ -34,6 +34,7 @@ class Case:
     correct: bool = True  # and not by follow-through
     unanswered: bool = False
     earlier_lost: bool = False  # an earlier answer lost marks
+    unnamed: bool = False  # some answer was given under another name
     afresh: bool = False  # the kernel was restarted and all cells were run before the check
     checkable: bool = True  # the handout holds the values of this answer and those before it
     murky: bool = False  # the notebook has rounded or typed numbers, or added cells
@@ -48,7 +49,7 @@ AGREES = {
     "Typed in": lambda case: not case.full_marks,
     "Error": lambda case: not case.full_marks,
     "Not answered": lambda case: not case.full_marks,
-    "Look earlier": lambda case: case.earlier_lost or not case.afresh,
+    "Look earlier": lambda case: case.earlier_lost or case.unnamed or not case.afresh,
     "Run again": lambda case: not case.afresh,
     "Cannot tell": lambda case: case.murky,
     "Not checked": lambda case: not (case.checkable or case.unanswered),
@@ -158,6 +159,7 @@ def test_the_self_check_agrees_with_the_grader(name, kernel, shared_room, tmp_pa
             files = {f"{name}.ipynb": json.dumps(student.sitting.notebook).encode()}
             marks = scheme.mark("s", scheme.run("s", files, runner).evidence).questions
             case = Case(murky=student.murky, checkable=name == "least_squares")
+            case = replace(case, unnamed="mine =" in json.dumps(student.sitting.notebook))
             before = len(disagreements)
             for mark in marks:
                 question = lesson.assignment.questions[mark.name]

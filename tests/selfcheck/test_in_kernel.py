@@ -202,6 +202,12 @@ def test_a_cell_that_fails_for_want_of_an_earlier_answer_is_not_blamed(anywhere)
     told(anywhere, "predict", "Look earlier", "builds on `beta1_hat`")
 
 
+def test_a_cell_that_needs_an_answer_which_has_no_name_is_not_blamed(sit):
+    sitting = sit()
+    sitting.answer(x_bar="print(x.mean())", Sxx=SXX)
+    told(sitting, "Sxx", "Look earlier", "Give your answer to `x_bar` that name")
+
+
 def test_a_slip_in_a_helper_is_blamed_once(anywhere):
     anywhere.answer(Sxx="dx = x - 1\nSxx = dx @ dx", Sxy="Sxy = dx @ y")
     told(anywhere, "Sxx", "Not right")

@@ -94,7 +94,12 @@ class Answers:
         if cell.run and cell.run.error and not looks_fine:
             stopped = f"Its cell stopped with `{cell.run.error.replace('`', '')}`."
             used = flow.whole.answers | flow.reads
-            return look_earlier(used, self._earlier, stopped) or Finding("failed", stopped)
+            if follows := look_earlier(used, self._earlier, stopped):
+                return follows
+            if unnamed := sorted((flow.reads & self._earlier.keys()) - cell.run.before.keys()):
+                advice = f"Give your answer to `{unnamed[0]}` that name, then run this one again."
+                return Finding("follows", f"{stopped} {advice}", causes=(unnamed[0],))
+            return Finding("failed", stopped)
         if flow.at_risk and looks_fine:
             return Finding(
                 "unsure",
