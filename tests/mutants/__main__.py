@@ -6,8 +6,10 @@ python -m tests.mutants exam/one/17             one trial again, with its code a
 """
 
 import argparse
+import math
 import sys
 import tempfile
+import time
 from collections import Counter, defaultdict
 from pathlib import Path
 
@@ -30,6 +32,7 @@ def main():
     parser.add_argument("--count", type=int, default=20, help="trials for each assignment")
     parser.add_argument("--kind", choices=KINDS, help="in place of a mix of slips and roundings")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--minutes", type=float, default=math.inf, help="stop early after so long")
     options = parser.parse_args()
     assignments = dict.fromkeys(what.partition("/")[0] for what in options.what)
     if unknown := assignments.keys() - STYLES.keys():
@@ -56,16 +59,18 @@ def main():
 
 
 def wanted(options):
+    """The assignments take turns, so that a run that is cut short has a share of each."""
     for what in options.what:
         if "/" in what:
             assignment, kind, number = what.split("/")
             yield assignment, kind, int(number), True
-            continue
-        made = Counter()
-        for at in range(options.count):
-            kind = options.kind or MIX[at % len(MIX)]
-            yield what, kind, made[kind], False
-            made[kind] += 1
+    made, end = Counter(), time.monotonic() + 60 * options.minutes
+    for at in range(options.count):
+        if time.monotonic() > end:
+            return
+        kind = options.kind or MIX[at % len(MIX)]
+        yield from ((what, kind, made[kind], False) for what in options.what if "/" not in what)
+        made[kind] += 1
 
 
 def figures(finding):

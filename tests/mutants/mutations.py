@@ -116,17 +116,23 @@ def slip(answers, scopes, rng):
                 return mutation
 
 
-def rounding(answers, question, name, size, figures):
-    """Round what the cell leaves in `name`, whose largest entry is `size`."""
+def rounding(answers, question, name, figures, size=None):
+    """Round what the cell leaves in `name`.
+
+    Given the `size` of its largest entry, it gets so many decimal places, as most students do it.
+    """
     tree = ast.parse(answers[question])
-    places = figures - 1 - math.floor(math.log10(size))
+    if size:
+        form = f"np.round(%s, {figures - 1 - math.floor(math.log10(size))})"
+    else:
+        form = f"float(format(%s, '.{figures}g'))"
     last = next(s for s in reversed(tree.body) if name in _names(s, ast.Store) or _fills(s, name))
     kind = f"rounded to {figures} figures"
     if isinstance(last, ast.Assign) and isinstance(last.targets[0], ast.Name):
-        rounded = _parsed(f"np.round({ast.unparse(last.value)}, {places})").value
+        rounded = _parsed(form % ast.unparse(last.value)).value
         return _mutation(kind, question, tree, last.value, rounded)
     before = ast.unparse(tree)
-    tree.body.insert(tree.body.index(last) + 1, _parsed(f"{name} = np.round({name}, {places})"))
+    tree.body.insert(tree.body.index(last) + 1, _parsed(f"{name} = {form % name}"))
     return Mutation(kind, question, before, ast.unparse(tree))
 
 

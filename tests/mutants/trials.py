@@ -14,7 +14,7 @@ from betahat.notebooks.parse import grade_id
 from betahat.questions.key import Key
 from betahat.workflow.init import create_course
 from tests.mutants import mutations
-from tests.mutants.oracle import Change, Oracle, changes
+from tests.mutants.oracle import DRAWS, Change, Oracle, changes
 from tests.mutants.styles import STYLES, filled_in, solution
 from tests.seeds import seeded
 
@@ -169,7 +169,11 @@ class Bench:
         while True:
             question, name = rng.choice(places)
             size, figures = original.sizes[question, name], rng.choice([3, 3, 3, 4])
-            mutation = mutations.rounding(trial.answers, question, name, size, figures)
+            is_number = original.scopes[question][-1].after[name] == "number"
+            # The grader's draws are not these, so a number that comes from them has no known size.
+            if is_number and (rng.random() < 0.25 or original.readings.keys() & DRAWS):
+                size = None
+            mutation = mutations.rounding(trial.answers, question, name, figures, size)
             outcome = oracle.run(_mutated(trial.answers, mutation))
             trial.mutations, trial.changes = [mutation], changes(original, outcome)
             if any(trial.changes.values()) and not outcome.failed:
