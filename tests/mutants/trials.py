@@ -10,7 +10,6 @@ from betahat.course.course import Course
 from betahat.course.issued_data import practice_variant
 from betahat.course.lesson import Lesson
 from betahat.grading.own_data.scheme import OwnDataScheme
-from betahat.notebooks.parse import grade_id
 from betahat.questions.key import Key
 from betahat.workflow.init import create_course
 from tests.mutants import mutations
@@ -161,13 +160,8 @@ class Bench:
             earlier.append((mutation, alone, first))
 
     def _rounding(self, trial, oracle, original, rng):
-        places = [
-            (question, name)
-            for question, name in original.sizes
-            if name == question or question not in self._no_rounding
-        ]
         while True:
-            question, name = rng.choice(places)
+            question, name = rng.choice(list(original.sizes))
             size, figures = original.sizes[question, name], rng.choice([3, 3, 3, 4])
             is_number = original.scopes[question][-1].after[name] == "number"
             # The grader's draws are not these, so a number that comes from them has no known size.
@@ -178,16 +172,6 @@ class Bench:
             trial.mutations, trial.changes = [mutation], changes(original, outcome)
             if any(trial.changes.values()) and not outcome.failed:
                 return
-
-    @cached_property
-    def _no_rounding(self):
-        """The questions whose prompt forbids rounding on the way to the answer."""
-        cells = self.lesson.student_notebook["cells"]
-        return {
-            grade_id(cells[at + 1])
-            for at, cell in enumerate(cells)
-            if "do not round along the way" in cell["source"]
-        }
 
 
 def _slip(answers, oracle, original, rng):
