@@ -259,7 +259,7 @@ def _add_mark(result: StudentResult, question: QuestionResult, marks: StudentMar
     if mark is None:
         question.lapsed = marks.given(question.notebook, question.name)[-1].score is not None
         return
-    question.comment = f"{mark.reason}\n\n{mark.comment}".strip() if mark.reason else mark.comment
+    question.comment = marks.words(mark, question.max_score)
     points = mark.points(question.max_score)
     if points is not None or mark.extra_credit:
         base = question.score if points is None else points

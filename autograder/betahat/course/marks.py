@@ -6,6 +6,7 @@ from typing import Any
 from betahat.course.attempts import HandIn
 from betahat.course.course import Course
 from betahat.course.records import Graded, Mark
+from betahat.course.rubrics import current_rubric
 from betahat.course.submissions import written_digest
 from betahat.notebooks.parse import Notebook, grade_id, is_locked, is_task, is_test
 from betahat.results import StudentResult
@@ -54,7 +55,20 @@ class StudentMarks:
         return [m for m in self._marks if m.question == question and m.notebook == notebook]
 
     def applying(self, notebook: str, question: str) -> Mark | None:
-        return next(filter(self._is_for_this, reversed(self.given(notebook, question))), None)
+        """With the score that its items have under the rubric as that is now."""
+        mark = next(filter(self.is_for_this, reversed(self.given(notebook, question))), None)
+        if mark is None or mark.items is None:
+            return mark
+        rubric = current_rubric(self._course, self._name, notebook, question, mark.out_of)
+        return mark.model_copy(update={"score": rubric.score(mark.items)})
+
+    def words(self, mark: Mark, max_score: float) -> str:
+        """All that the student reads with the mark, in Markdown."""
+        ticked = ""
+        if mark.items is not None:
+            cell = (mark.notebook, mark.question)
+            ticked = current_rubric(self._course, self._name, *cell, max_score).feedback(mark.items)
+        return "\n\n".join(filter(None, [mark.reason, ticked, mark.comment]))
 
     def add(self, notebook: str, question: str, **changes: Any) -> Mark:
         """Record a mark for this attempt's answer. What it does not change is kept from the last.
@@ -63,6 +77,7 @@ class StudentMarks:
         """
         before, graded = self.applying(notebook, question), self._graded
         kept = {"score", "out_of", "extra_credit", "comment", "reason"}
+        kept |= set() if "score" in changes else {"items"}  # a plain number replaces the ticks
         mark = Mark(
             **(before.model_dump(include=kept) if before else {}) | changes,
             number=len(self._marks) + 1,
@@ -78,7 +93,7 @@ class StudentMarks:
         self._marks.append(mark)
         return mark
 
-    def _is_for_this(self, mark: Mark) -> bool:
+    def is_for_this(self, mark: Mark) -> bool:
         graded, label = self._graded, f"{mark.notebook}/{mark.question}"
         if mark.work == self._hand_in.work and (graded is None or mark.draw == graded.draw):
             return True

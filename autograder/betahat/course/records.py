@@ -75,6 +75,10 @@ class Mark(Entry):
     extra_credit: float = 0.0  # in points
     comment: str = ""
     reason: str = ""  # for an override
+    items: list[int] | None = None  # ticked in the rubric, which then decides the score
+    request: int = 0  # the student's regrade request that this answers
+    reply: str = ""  # to that request
+    undoes: int = 0  # the mark that this takes back, by restoring what was there before
     attempt: int
     content: str  # the digests of that attempt's files and work
     work: str
@@ -125,6 +129,7 @@ class Release(BaseModel):
     modules: list[str]  # the files of solutions/ that it was built from
     fingerprint: str
     handouts: list[list[str]] = []  # the cells' ids, each time that the questions changed
+    rubrics: dict[str, list[tuple[float, str]]] = {}  # by question, as the author declared them
 
 
 class Offer(BaseModel):

@@ -68,6 +68,24 @@ class Store:
             for statement in _TABLES:
                 connection.execute(statement)
 
+    def changes(self, assignment: str, since: tuple[int, int]) -> tuple[set[str], tuple[int, int]]:
+        """The keys that have had a log entry or an automatic result, and the next `since`."""
+        with self.connection() as connection:  # with a plus, SQLite goes by the row's number
+            entries = connection.execute(
+                "SELECT id, student FROM logs WHERE id > ? AND +assignment = ? ORDER BY id",
+                (since[0], assignment),
+            ).fetchall()
+            results = connection.execute(
+                "SELECT rowid, student FROM records WHERE rowid > ? AND +shelf = 'results'"
+                " AND +assignment = ? ORDER BY rowid",
+                (since[1], assignment),
+            ).fetchall()
+        keys = {key for _, key in entries} | {key.rpartition("/")[0] for _, key in results}
+        return keys, (
+            entries[-1][0] if entries else since[0],
+            results[-1][0] if results else since[1],
+        )
+
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """All the changes inside are kept, or none. No other writer gets in between."""
