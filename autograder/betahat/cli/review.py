@@ -94,7 +94,7 @@ def _show_question(queue: "MarkingQueue", question: "QuestionResult", rubric: "R
     from betahat.workflow.marking_material import prompt_of
 
     prompt = prompt_of(queue.course, queue.assignment, question)
-    say(f"\nQuestion {question.name}", "bold")
+    say(f"\n{question.title or f'Question {question.name}'}", "bold")
     say_wrapped(prompt.text)
     if model := prompt.notes or prompt.solution:
         say("\nThe model answer", "bold")

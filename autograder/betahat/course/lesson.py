@@ -102,6 +102,7 @@ class Lesson:
             modules=self._modules,
             fingerprint=self.fingerprint,
             handouts=handouts if handouts[-1:] == [cells] else [*handouts, cells],
+            rubrics={n: [*q.rubric] for n, q in self.assignment.questions.items() if q.rubric},
         )
         generate.register(course.nbgrader, name, name, self.model_notebook, code_stub=CODE_STUB)
         course.store.releases.put(name, {"": release})

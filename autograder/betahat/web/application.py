@@ -9,7 +9,7 @@ from typing import Any
 from tornado import web
 
 from betahat.errors import Refusal
-from betahat.web import markers
+from betahat.web import markers, marking_answer, marking_progress, marking_rubric
 from betahat.web.login import ANY_ROLE
 from betahat.web.page import Page
 from betahat.web.site import Site
@@ -32,6 +32,12 @@ class Home(Page):
 # In the order of the menu.
 PAGES: list[type[Page]] = [
     Home,
+    marking_progress.MarkingPage,
+    marking_progress.AssignmentMarkingPage,
+    marking_progress.MarkingOptionsPage,
+    marking_progress.MarkedAnswersPage,
+    marking_answer.AnswerPage,
+    marking_rubric.RubricPage,
 ]
 # A Hub has its own way of naming markers.
 TOKEN_PAGES: list[type[Page]] = [markers.MarkersPage]

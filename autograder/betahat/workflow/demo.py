@@ -9,11 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from betahat.course.course import PRIVATE_FOLDER, Course
+from betahat.course.issued_data import issued_variant
 from betahat.course.lesson import Lesson
 from betahat.course.source_notebook import CODE_STUB
 from betahat.errors import BetahatError
 from betahat.lms.roster import read_roster
 from betahat.notebooks.parse import Notebook, grade_id
+from betahat.questions.key import Key
 from betahat.workflow.collect import hand_in
 from betahat.workflow.init import create_course
 from betahat.workflow.release import release
@@ -60,11 +62,21 @@ def hand_in_simulated_work(lesson: Lesson) -> None:
         if habit == "missing":
             continue
         answers = _answers(lesson, script, habit, random.Random(student))
+        if "prose" in script and habit not in ("slipped", "unfinished"):
+            answers["interpretation"] = _prose(lesson, student, script["prose"])
         content = json.dumps(answered(lesson, answers), indent=1).encode()
         files = {
             f"{lesson.name}.ipynb": content[: len(content) // 2] if habit == "cut off" else content
         }
         hand_in(course, lesson.name, student, files)
+
+
+def _prose(lesson: Lesson, student: str, choices: list[str]) -> str:
+    data = issued_variant(lesson, student).own
+    words = {axis: data.given[f"{axis}_label"].partition(" (")[0].lower() for axis in "xy"}
+    values = Key(lesson.assignment, data).right
+    values["r"] = values["r2"] ** 0.5
+    return random.Random(student).choice(choices).format_map(values | words)
 
 
 def _answers(

@@ -26,7 +26,8 @@ from betahat.workflow.marking_queue import OpenAnswer
 from betahat.workflow.prose_numbers import Passage, check_numbers
 from betahat.workflow.review import notebooks_of
 
-MOST_PLOTS = 4
+MOST_PLOTS = 3
+LONGEST_VALUE = 60
 LONGEST_OUTPUT = 4_000
 SHORTEST_HIDDEN = 5  # characters. Hiding an id such as 12 would hide the answer's numbers too.
 # What people call the quantities of a regression. Any other goes by its name in the notebook.
@@ -58,6 +59,13 @@ class OwnValue:
     label: str
     value: float | str | list[float]
     lost_marks: bool
+
+    @property
+    def text(self) -> str:
+        if isinstance(self.value, str):
+            return self.value[:LONGEST_VALUE]
+        ends = self.value if isinstance(self.value, list) else [self.value]
+        return " to ".join(f"{end:.0f}" if 1e4 <= abs(end) < 1e9 else f"{end:.4g}" for end in ends)
 
 
 @dataclass(frozen=True)
@@ -134,6 +142,8 @@ def prompt_of(course: Course, assignment: str, question: QuestionResult) -> Prom
         if grade_id(cell) in (question.name, *question.answers):
             if is_task(cell):
                 return Prompt(cell["source"])
+            if question.title:  # which is the prompt's heading
+                above = re.sub(r"\A\s*#+ .*", "", above).strip()
             if cell["cell_type"] == "markdown":
                 return Prompt(above, notes=cell["source"])
             return Prompt(above, solution=cell["source"])

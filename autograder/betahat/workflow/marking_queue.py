@@ -200,9 +200,11 @@ class MarkingQueue:
         raise self._taken(code)
 
     def try_open(self, answer: QueuedAnswer, holder: str) -> OpenAnswer | None:
-        """As it is now. None if somebody else has it open, or if it has left the queue."""
-        if not self.claim(answer.code, holder):
-            return None
+        """None if somebody else has it open, or if it has left the queue."""
+        return self.look(answer) if self.claim(answer.code, holder) else None
+
+    def look(self, answer: QueuedAnswer) -> OpenAnswer | None:
+        """As it is now, with any edit in submitted/ or in Formgrader. It is not claimed."""
         result = final_score(self.course, self.assignment, answer.student)
         now = [each for each in self._queued(result) if each.code == answer.code]
         return OpenAnswer(now[0], result) if now else None
@@ -361,12 +363,16 @@ def progress_of(answers: Sequence[QueuedAnswer]) -> QuestionProgress:
     )
 
 
-def used_comments(answers: Iterable[QueuedAnswer]) -> list[str]:
-    """Their paragraphs, the most used first. Formgrader's are left out, as they may use names."""
+def used_comments(answers: Iterable[QueuedAnswer], most: int) -> list[str]:
+    """The most used paragraphs. Formgrader's are left out, since they may use names.
+
+    Those used twice come first, in the order of their first use, so that their keys seldom move.
+    """
     marks = [a.mark for a in answers if a.mark and a.mark.comment and a.mark.by != FORMGRADER]
-    marks.sort(key=lambda mark: mark.at, reverse=True)
+    marks.sort(key=lambda mark: mark.at)
     counts = Counter(part.strip() for mark in marks for part in mark.comment.split("\n\n"))
-    return [text for text, _ in counts.most_common() if text]
+    kept = set(sorted(counts, key=counts.__getitem__)[-most:])
+    return sorted((text for text in counts if text and text in kept), key=lambda t: counts[t] < 2)
 
 
 def last_marked(answers: Iterable[QueuedAnswer], by: str) -> QueuedAnswer | None:
