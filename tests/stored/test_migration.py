@@ -16,6 +16,7 @@ from betahat.course import migration
 from betahat.course.course import Course
 from betahat.course.final_scores import final_scores
 from betahat.errors import BetahatError
+from betahat.workflow.collect import hand_in
 from tests.stored.test_format_1 import StoredCourse
 
 NAMES = ["least_squares", "inference", "quiz", "exam", "crops", "homework"]
@@ -88,6 +89,15 @@ def test_a_kill_during_the_upgrade_changes_no_score(stored, tmp_path):
     assert upgrade(*fatal) == [-signal.SIGKILL] * len(fatal)
     for step in fatal:
         assert scores(tmp_path / str(step)) == expected
+
+
+def test_an_old_download_collected_again_displaces_nothing(stored):
+    (first,) = stored.glob("attempts/s01/least_squares/*")
+    files = {path.name: path.read_bytes() for path in first.iterdir()}
+    before = scores(stored)
+    with Course(stored) as course:
+        assert hand_in(course, "least_squares", "s01", files, order=5001) == "older"
+    assert scores(stored) == before
 
 
 def test_the_old_service_must_be_stopped_first(stored, monkeypatch):

@@ -200,8 +200,10 @@ def _same_upload(entries: Sequence[Attempt], upload: Attempt) -> Attempt | None:
             continue
         facts = [(known.order, upload.order), (known.listed_at, upload.listed_at)]
         agreed = [ours == theirs for ours, theirs in facts if ours and theirs]
-        # With no number or time to tell, a return to earlier work is a new attempt.
-        if agreed[0] if agreed else known.number in latest:
+        # With no number or time to tell, a return to earlier work is a new attempt. But files
+        # from a folder, as all of format 1's are, may be this upload with its number lost.
+        unnumbered = known.source == "folder" and upload.order is not None
+        if agreed[0] if agreed else (known.number in latest or unnumbered):
             return known
     return None
 
