@@ -154,6 +154,7 @@ def hand_in_as_of(
 def _hand_ins(entries: Sequence[Attempt]) -> list[HandIn]:
     as_sent = {attempt.number: attempt for attempt in reversed(entries)}
     found: list[HandIn] = []
+    by_work: dict[str, HandIn] = {}
     for attempt in _in_order(entries):
         before = found[-1] if found else None
         carried = _carried(before, attempt) if before else {}
@@ -161,13 +162,12 @@ def _hand_ins(entries: Sequence[Attempt]) -> list[HandIn]:
         if attempt.time_source != CORRECTED:
             # The one rule by which the same work again is not late.
             times, late = [attempt.submitted_at, attempt.same_work_at], attempt.marked_late
-            if before and (
-                before.work == hand_in.work
-                or _same_work(as_sent[before.number], as_sent[attempt.number])
-            ):
-                times, late = [*times, before.since], late and before.marked_late
+            resent = before and _same_work(as_sent[before.number], as_sent[attempt.number])
+            if same := before if resent else by_work.get(hand_in.work):
+                times, late = [*times, same.since], late and same.marked_late
             hand_in = HandIn(attempt, carried, min(filter(None, times), default=None), late)
         found.append(hand_in)
+        by_work[hand_in.work] = hand_in
     return found
 
 
