@@ -48,6 +48,10 @@ class Outcome:
     scopes: dict = field(default_factory=dict)  # for each cell, one for each statement
     sizes: dict = field(default_factory=dict)  # (question, name): size of a quantity it computes
 
+    @property
+    def has_unlabelled_plot(self):
+        return any(isinstance(r, Picture) and not r.labelled for r in self.readings.values())
+
 
 @dataclass
 class Picture:
@@ -272,8 +276,8 @@ def _sorts(namespace):
 def _sort(value):
     if isinstance(value, int | float | np.number):
         return "number"
-    if isinstance(value, np.ndarray) and value.ndim > 1:
-        return "matrix"
+    if isinstance(value, np.ndarray) and value.ndim != 1:
+        return "matrix" if value.ndim else "number"
     if isinstance(value, list | tuple | np.ndarray | pd.Series):
         return "vector" if len(value) > 6 else "few numbers"
     if isinstance(value, types.FunctionType):

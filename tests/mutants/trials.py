@@ -150,6 +150,8 @@ class Bench:
             for other, other_alone, other_first in earlier:
                 if other.kind == mutation.kind or other.question == mutation.question:
                     continue
+                if alone.has_unlabelled_plot and other_alone.has_unlabelled_plot:
+                    continue  # one slip made twice, however the labels were lost
                 both = oracle.run(_mutated(trial.answers, other, mutation))
                 trial.changes = changes(original, both)
                 effects = [trial.changes[first], changes(other_alone, both)[first]]
