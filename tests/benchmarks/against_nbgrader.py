@@ -1,53 +1,64 @@
 """betahat beside stock nbgrader, on the same notebooks. Run it on an otherwise idle machine."""
 
 import argparse
+import json
 import shutil
 import tempfile
 from pathlib import Path
-from statistics import median
+from statistics import geometric_mean
 
 from betahat.course.course import Course
 from betahat.course.issued_data import issued_variant
 from betahat.course.lesson import Lesson
 from betahat.files.writing import write_files
 from betahat.lms.roster import read_roster
+from betahat.questions.key import Key
 from betahat.selfcheck import grading_worksheet_file
 from betahat.workflow.init import USE_BETAHAT, create_course
-from betahat.workflow.release import release
-from tests.benchmarks.timing import (
-    compile_bytecode,
-    print_heading,
-    print_row,
-    simulated_work,
-    timed,
-    write_roster,
-)
+from betahat.workflow.release import handout_files, release
+from tests.benchmarks.timing import compile_bytecode, print_heading, print_row, timed, write_roster
 from tests.grading.plain.plain_homework import HOMEWORK, benchmark_course
+from tests.mutants.styles import STYLES, filled_in, solution
+from tests.mutants.trials import Bench
 from tests.seeds import seeded
 
-A = "least_squares"
+SLIPS = 20  # different ones in each assignment
 
 
-def least_squares_courses(folder, students):
+def simulated_class(lesson):
+    """Each student's worked handout. The styles take turns, and every second student slips."""
+    bench = Bench(lesson)
+    trials = [bench.trial("one", number) for number in range(SLIPS)]
+    for number, student in enumerate(lesson.course.roster()):
+        trial = trials[number // 2 % SLIPS]
+        right = Key(lesson.assignment, issued_variant(lesson, student).own).right
+        answers = solution(lesson.name, trial.style, right)
+        if number % 2:
+            answers |= {mutation.question: mutation.after for mutation in trial.mutations}
+        signed = {name: f"{code}\n# {student}" for name, code in answers.items()}
+        notebook = json.dumps(filled_in(lesson.student_notebook, signed)).encode()
+        yield student, handout_files(lesson, student) | {f"{lesson.name}.ipynb": notebook}
+
+
+def own_data_courses(folder, name, students):
     """Ours, and a copy in which nbgrader does the work by itself."""
     ours, stock = folder / "ours", folder / "stock"
     create_course(seeded(ours))
     write_roster(folder / "roster.csv", students)
     with Course(ours) as course:
         course.enrol(read_roster(folder / "roster.csv").people)
-        lesson = Lesson(course, A)
+        lesson = Lesson(course, name)
         release(lesson)
-        shutil.copytree(ours, stock)
-        for student in course.roster():
-            files = simulated_work(lesson, student)
-            write_files(ours / "submitted" / student / A, files)
+        shutil.copytree(ours, stock, ignore=shutil.ignore_patterns("handouts"))
+        for student, files in simulated_class(lesson):
+            write_files(ours / "submitted" / student / name, files)
             # betahat skips the self-check when grading, so nbgrader is spared it too.
             quiet = grading_worksheet_file(issued_variant(lesson, student).own)
-            write_files(stock / "submitted" / student / A, files | {"worksheet.py": quiet})
+            write_files(stock / "submitted" / student / name, files | {"worksheet.py": quiet})
     config = stock / "nbgrader_config.py"
     config.write_text(config.read_text().replace(USE_BETAHAT, ""))
     for practice in ("data.csv", "worksheet.py"):  # nbgrader would copy them over each student's
-        (stock / "source" / A / practice).unlink()
+        (stock / "source" / name / practice).unlink()
     return ours, stock
 
 
@@ -56,52 +67,46 @@ def plain_courses(folder, students, figures):
     return folder / "ours", shutil.copytree(folder / "ours", folder / "stock")
 
 
-def compare(label, theirs, ours, target):
-    print_row(label, f"{theirs:.2f} s", f"{ours:.2f} s", f"{theirs / ours:.1f}×", target)
+def nbgrader_seconds(stock, name, sample):
+    """For the whole class, from a sample of it. Its start-up is counted only once."""
+    folders = sorted((stock / "submitted").iterdir())
+    for folder in folders[sample:]:
+        shutil.rmtree(folder)
+    start_up = timed("nbgrader", "--version", cwd=stock).seconds
+    seconds = timed("nbgrader", "autograde", name, cwd=stock).seconds
+    return start_up + (seconds - start_up) * len(folders) / len(folders[:sample])
 
 
-def compare_grading(label, courses, assignment, target):
+def compare(label, courses, name, sample):
     ours, stock = courses
-    before, after, one_job = (shutil.copytree(ours, ours.with_name(f"copy {n}")) for n in range(3))
-
-    def grade(course, *options):
-        return timed("betahat", "grade", assignment, *options, cwd=course).seconds
-
-    # A short run feels the machine's drift more than nbgrader's long one, so ours surround it.
-    first = grade(before)
-    theirs = timed("nbgrader", "autograde", assignment, cwd=stock).seconds
-    compare(label, theirs, median([first, grade(after), grade(ours)]), target)
-    alone = grade(one_job, "--jobs", 1)
-    compare("the same with `--jobs 1`", theirs, alone, "")
-    return theirs
+    theirs = nbgrader_seconds(stock, name, sample)
+    first, again = (timed("betahat", "grade", name, cwd=ours).seconds for _ in range(2))
+    print_row(
+        label, f"{theirs:.0f} s", f"{first:.1f} s", f"{theirs / first:.0f}×", f"{again:.1f} s"
+    )
+    return theirs / first
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--students", type=int, default=200)
-    students = parser.parse_args().students
+    parser.add_argument("--sample", type=int, default=8, help="how many of them nbgrader grades")
+    parser.add_argument("--assignments", nargs="*", choices=STYLES, default=list(STYLES))
+    parser.add_argument("--no-plain", action="store_true")
+    options = parser.parse_args()
+    students, sample = options.students, options.sample
     compile_bytecode()
-    print_heading(f"Work, {students} submissions", "nbgrader", "betahat", "Ratio", "Target")
+    print_heading(f"{students} submissions", "nbgrader", "betahat", "Ratio", "Again, unchanged")
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch)
-        ours, stock = least_squares_courses(root / A, students)
-        first_run = compare_grading(f"`{A}`, two figures", (ours, stock), A, "20×")
-        again = timed("betahat", "grade", A, cwd=ours).seconds
-        compare("`grade` again, nothing changed", first_run, again, "200×")
-        module = ours / "solutions" / f"{A}.py"
-        module.write_text(module.read_text("utf-8").replace("points=2", "points=3", 1), "utf-8")
-        changed = timed("betahat", "grade", A, cwd=ours).seconds
-        compare("`grade` after a change of points", first_run, changed, "no notebook run")
-        theirs = timed("nbgrader", "generate_feedback", A, cwd=stock).seconds
-        compare("`feedback`", theirs, timed("betahat", "feedback", A, cwd=ours).seconds, "5×")
-        for figures, label, target in ((True, "two figures", "20×"), (False, "no figure", "50×")):
-            courses = plain_courses(root / label, students, figures)
-            compare_grading(f"plain homework, {label}", courses, HOMEWORK, target)
-        helps = [
-            median(timed(program, "--help", cwd=root).seconds for _ in range(5))
-            for program in ("nbgrader", "betahat")
-        ]
-        compare("`--help`, median of five", *helps, "5×")
+        if ratios := [
+            compare(f"`{name}`", own_data_courses(root / name, name, students), name, sample)
+            for name in options.assignments
+        ]:
+            print_row("their geometric mean", "", "", f"{geometric_mean(ratios):.0f}×", "")
+        for figures in () if options.no_plain else (True, False):
+            label = f"plain homework, {'two figures' if figures else 'no figure'}"
+            compare(label, plain_courses(root / label, students, figures), HOMEWORK, sample)
 
 
 if __name__ == "__main__":
