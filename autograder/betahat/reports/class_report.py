@@ -1,7 +1,7 @@
 """The class report: one self-contained page that tells the instructor what to reteach."""
 
 import base64
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +14,9 @@ from betahat.reports.templating import render
 from betahat.results import StudentResult
 
 BINS = 10
+# The address of the class, of a `student`, or of those who lost marks on a `question`: all of
+# them, or those with one `mistake`, `verdict` or `pattern`.
+Link = Callable[..., str]
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,11 @@ class Distribution:
 
 
 def report_page(
-    results: Sequence[StudentResult], *, title: str, illustration: Illustration | None = None
+    results: Sequence[StudentResult],
+    *,
+    title: str,
+    illustration: Illustration | None = None,
+    link: Link | None = None,
 ) -> str:
     graded = [student for student in results if student.status == "graded"]
     totals = comparable_totals(graded)
@@ -43,6 +50,7 @@ def report_page(
     return render(
         "report.html",
         title=title,
+        address=link,
         results=results,
         graded=graded,
         totals=totals,

@@ -23,6 +23,7 @@ class Cause(NamedTuple):
     students: int
     words: str  # plain text with `code` spans, as is the hint
     hint: str = ""
+    which: tuple[tuple[str, str], ...] = ()  # what picks those students out, for a link
 
 
 class Topic(NamedTuple):
@@ -42,13 +43,23 @@ def to_reteach(items: list[ItemStatistics], patterns: list[Pattern]) -> list[Top
 
 
 def _causes(item: ItemStatistics, patterns: list[Pattern]) -> list[Cause]:
-    known = [Cause(each.students, each.words, each.hint) for each in item.mistakes]
+    known = [
+        Cause(each.students, each.words, each.hint, (("mistake", each.name),))
+        for each in item.mistakes
+    ]
     known += [
-        Cause(len(pattern.students), f"gave {pattern.description}")
+        Cause(
+            len(pattern.students),
+            f"gave {pattern.description}",
+            which=(("pattern", pattern.description),),
+        )
         for pattern in patterns
         if (pattern.notebook, pattern.question) == (item.notebook, item.name)
     ]
-    known += [Cause(item.verdicts[verdict], words) for verdict, words in _VERDICT_CAUSES.items()]
+    known += [
+        Cause(item.verdicts[verdict], words, which=(("verdict", verdict),))
+        for verdict, words in _VERDICT_CAUSES.items()
+    ]
     common = [cause for cause in known if cause.students >= CAUSE_FROM * item.lost]
     causes = sorted(common, key=lambda cause: -cause.students)[:MOST_CAUSES]
     others = item.lost - sum(cause.students for cause in causes)

@@ -9,7 +9,16 @@ from typing import Any
 from tornado import web
 
 from betahat.errors import Refusal
-from betahat.web import markers, marking_answer, marking_progress, marking_rubric
+from betahat.web import (
+    class_pages,
+    markers,
+    marking_answer,
+    marking_progress,
+    marking_rubric,
+    roster,
+    steps,
+    student_work,
+)
 from betahat.web.login import ANY_ROLE
 from betahat.web.page import Page
 from betahat.web.site import Site
@@ -32,6 +41,19 @@ class Home(Page):
 # In the order of the menu.
 PAGES: list[type[Page]] = [
     Home,
+    class_pages.CoursePage,
+    class_pages.ClassPage,
+    class_pages.ReportPage,
+    class_pages.QuestionPage,
+    student_work.StudentWorkPage,
+    student_work.NotebookPage,
+    student_work.AttemptFeedback,
+    student_work.AttemptFiles,
+    steps.StepsPage,
+    steps.JobPage,
+    steps.Handouts,
+    steps.ReadyFile,
+    roster.RosterPage,
     marking_progress.MarkingPage,
     marking_progress.AssignmentMarkingPage,
     marking_progress.MarkingOptionsPage,

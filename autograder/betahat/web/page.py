@@ -5,9 +5,12 @@ import functools
 import hashlib
 import logging
 import secrets
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from http import HTTPStatus
+from pathlib import Path, PureWindowsPath
 from typing import Any, ClassVar, ParamSpec, TypeVar
 from urllib.parse import quote, urlsplit
 
@@ -15,6 +18,8 @@ from tornado import httputil, web
 
 from betahat.course.course import Course
 from betahat.errors import BetahatError, Refusal
+from betahat.files.writing import write_file
+from betahat.web.done import Done
 from betahat.web.login import Role, Visitor
 from betahat.web.site import Site
 from betahat.web.templating import render_page
@@ -32,17 +37,6 @@ PAGE_POLICY = _POLICY + (
 DOCUMENT_POLICY = _POLICY + "style-src 'unsafe-inline'; img-src data:; form-action 'none'"
 OUR_FAULT = "betahat could not do that. Try again; if it keeps failing, the server's log says why."
 STALE_FORM = "This form did not come from these pages, or is too old. Reload it and try again."
-
-
-@dataclass(frozen=True)
-class Done:
-    """What a form achieved. The browser goes on to `url`, or back to the form's page."""
-
-    message: str = ""
-    url: str = ""
-    details: Sequence[str] = ()
-    warning: bool = False
-    data: dict[str, Any] = field(default_factory=dict)  # for a script that asked for JSON
 
 
 @dataclass
@@ -207,7 +201,7 @@ class Page(web.RequestHandler):
     @property
     def _here(self) -> str:
         query = {name: self.get_query_arguments(name) for name in self.request.query_arguments}
-        query.pop("_xsrf", None)
+        query |= {"_xsrf": [], "fresh": []}
         return self.site.url(type(self).__name__, **(query | self.path_kwargs))
 
     def _typed(self, form: str, name: str, default: object = "") -> object:
@@ -260,6 +254,23 @@ class UploadPage(Page):
     async def post(self, **path: str) -> None:
         await self.work(self._parse)
         await super().post(**path)
+
+    def save_upload(self, name: str, folder: Path) -> Path | None:
+        """The file keeps its own name, which the readers' messages quote."""
+        for upload in self.request.files.get(name, []):
+            given = "".join(filter(str.isprintable, PureWindowsPath(upload.filename).name))
+            path = folder / name / (given[-60:].lstrip(".") or name)
+            write_file(path, upload.body)
+            return path
+        return None
+
+    @contextmanager
+    def uploaded(self, name: str) -> Iterator[Path | None]:
+        folder = self.site.new_folder()
+        try:
+            yield self.save_upload(name, folder)
+        finally:
+            shutil.rmtree(folder)
 
     def _parse(self) -> None:
         request, body = self.request, b"".join(self._chunks)

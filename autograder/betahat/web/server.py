@@ -17,18 +17,19 @@ from tornado.httpserver import HTTPServer
 from tornado.netutil import bind_sockets
 
 from betahat.course.course import PRIVATE_FOLDER
+from betahat.course.live import LiveCourse
 from betahat.errors import BetahatError
 from betahat.files.writing import write_file
 from betahat.web.application import TOKEN_PAGES, pages_application
 from betahat.web.page import MB
-from betahat.web.site import CurrentCourse, Site
+from betahat.web.site import Site
 from betahat.web.token_login import TokenLogin
 
 
 class LocalServer:
     """Listens from the moment it is made, which must be inside an event loop."""
 
-    def __init__(self, live: CurrentCourse, port: int, public_url: str = "") -> None:
+    def __init__(self, live: LiveCourse, port: int, public_url: str = "") -> None:
         self.login = login = TokenLogin(live, _checked(public_url) if public_url else "")
         self.site = Site(live, login, login.prefix)
         application = pages_application(
@@ -52,11 +53,11 @@ class LocalServer:
     async def close(self) -> None:
         self._server.stop()
         await self._server.close_all_connections()
-        await asyncio.to_thread(self.site.pool.shutdown)
+        await self.site.close()
 
 
 async def serve(
-    live: CurrentCourse,
+    live: LiveCourse,
     port: int,
     public_url: str,
     *,

@@ -8,10 +8,10 @@ from urllib.parse import urlencode, urlsplit
 
 from tornado.web import RequestHandler
 
+from betahat.course.live import LiveCourse
 from betahat.errors import Refusal
 from betahat.web.login import Role, Visitor
 from betahat.web.marker_links import INSTRUCTOR, marker_links
-from betahat.web.site import CurrentCourse
 
 LOOPBACK = {"localhost", "127.0.0.1", "[::1]"}
 UNKNOWN = (
@@ -22,7 +22,7 @@ UNKNOWN = (
 
 
 class TokenLogin:
-    def __init__(self, live: CurrentCourse, public_url: str = "") -> None:
+    def __init__(self, live: LiveCourse, public_url: str = "") -> None:
         """`public_url` is the address under which a proxy offers the pages."""
         self.token = secrets.token_hex(24)
         self.public_url = public_url

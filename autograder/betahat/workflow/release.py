@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from betahat.course.course import Course
 from betahat.course.issued_data import issue_data, issued_variant, practice_variant, redraw_data
 from betahat.course.lesson import DATA_FILE, WORKSHEET_FILE, Lesson
 from betahat.errors import AuthorError, BetahatError
@@ -106,8 +107,19 @@ def _require_no_solution(lesson: Lesson) -> None:
             )
 
 
+def class_zip(course: Course, assignment: str) -> Path:
+    return course.root / HANDOUTS_FOLDER / f"{assignment}.zip"
+
+
+def written_handout(course: Course, assignment: str, student: str) -> dict[str, bytes]:
+    """The files as they were last released, or none."""
+    folder = course.root / HANDOUTS_FOLDER / student / assignment
+    paths = filter(Path.is_file, folder.rglob("*"))
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
+
+
 def _class_zip(lesson: Lesson) -> Path:
-    return lesson.course.root / HANDOUTS_FOLDER / f"{lesson.name}.zip"
+    return class_zip(lesson.course, lesson.name)
 
 
 def _handout_zip(lesson: Lesson, student: str) -> Path:

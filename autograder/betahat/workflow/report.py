@@ -7,17 +7,21 @@ from betahat.course.course import Course
 from betahat.course.final_scores import final_scores, title_of
 from betahat.errors import AuthorError
 from betahat.files.writing import write_file
-from betahat.reports.class_report import Illustration, report_page
+from betahat.reports.class_report import Illustration, Link, report_page
 
 
-def write_report(course: Course, assignment: str) -> Path:
-    page = report_page(
+def class_report(course: Course, assignment: str, link: Link | None = None) -> str:
+    return report_page(
         list(final_scores(course, assignment)),
         title=title_of(course, assignment),
         illustration=_class_plot(course, assignment) if course.has_own_data(assignment) else None,
+        link=link,
     )
+
+
+def write_report(course: Course, assignment: str) -> Path:
     path = course.root / "reports" / f"{assignment}.html"
-    write_file(path, page.encode())
+    write_file(path, class_report(course, assignment).encode())
     return path
 
 

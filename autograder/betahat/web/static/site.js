@@ -4,7 +4,7 @@
 // A form that is on its way is not sent again. Disabling its button would drop the button's value.
 document.addEventListener("submit", (event) => {
   const form = event.target;
-  if (event.defaultPrevented || form.method !== "post" || form.matches(".downloads")) return;
+  if (event.defaultPrevented || form.method !== "post") return;
   if (form.ariaBusy === "true") event.preventDefault();
   form.ariaBusy = "true";
   // The visitor may have stopped the request, and the server ignores a repeat anyway.
@@ -30,3 +30,24 @@ document.addEventListener("click", async ({ target }) => {
   await navigator.clipboard.writeText(field.value);
   target.textContent = "Copied";
 });
+
+// While a page has a link marked data-refresh, its parts marked data-live are kept up to date.
+// A part that names its state is replaced only when that changes, so that it keeps the focus.
+async function refresh() {
+  const link = document.querySelector("a[data-refresh]");
+  if (!link) return;
+  try {
+    const headers = { "X-XSRFToken": document.querySelector("meta[name=xsrf]").content };
+    const answer = await fetch(link.href, { headers });
+    if (answer.status === 403 || answer.status === 409) return location.assign(link.href);
+    const page = new DOMParser().parseFromString(await answer.text(), "text/html");
+    for (const part of page.querySelectorAll("[data-live]")) {
+      const old = document.getElementById(part.id);
+      if (!part.dataset.live || part.dataset.live !== old.dataset.live) old.replaceWith(part);
+    }
+  } catch {
+    link.textContent = "The server does not answer. Try again";
+  }
+  setTimeout(refresh, 700);
+}
+refresh();
