@@ -35,7 +35,7 @@ class Overviews:
         making = self._making[name]
         await asyncio.wait([making], timeout=None if wait else PATIENCE)
         if not making.done():
-            return known and known.overview, False
+            return (known.overview if known else None), False
         # One that was already under way may have missed the latest change.
         return making.result().overview, not joined or making.result().stamp == stamp
 

@@ -237,14 +237,18 @@ class UploadPage(Page):
 
     upload_mb: ClassVar[int] = 20
 
+    def set_default_headers(self) -> None:
+        super().set_default_headers()
+        # Tornado hangs up after refusing a body that it has not read, and would not say so.
+        self.set_header("Connection", "close")
+
     async def prepare(self) -> None:
         self._chunks: list[bytes] = []
         await super().prepare()
         length = self.request.headers.get("Content-Length", "")
         most = (self.upload_mb + 1) * MB  # the form's own fields take some room too
         if length.isdecimal() and int(length) > most:
-            message = f"That is too large. This page takes up to {self.upload_mb} MB."
-            raise Refusal(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, message)
+            raise _too_large(self.upload_mb)
         connection: Any = self.request.connection
         connection.set_max_body_size(most)
 
@@ -255,9 +259,11 @@ class UploadPage(Page):
         await self.work(self._parse)
         await super().post(**path)
 
-    def save_upload(self, name: str, folder: Path) -> Path | None:
+    def save_upload(self, name: str, folder: Path, mb: int = 0) -> Path | None:
         """The file keeps its own name, which the readers' messages quote."""
         for upload in self.request.files.get(name, []):
+            if len(upload.body) > (mb := mb or self.upload_mb) * MB:
+                raise _too_large(mb)
             given = "".join(filter(str.isprintable, PureWindowsPath(upload.filename).name))
             path = folder / name / (given[-60:].lstrip(".") or name)
             write_file(path, upload.body)
@@ -266,9 +272,10 @@ class UploadPage(Page):
 
     @contextmanager
     def uploaded(self, name: str) -> Iterator[Path | None]:
+        """A roster or a sheet, on the disk for as long as it is needed."""
         folder = self.site.new_folder()
         try:
-            yield self.save_upload(name, folder)
+            yield self.save_upload(name, folder, UploadPage.upload_mb)
         finally:
             shutil.rmtree(folder)
 
@@ -281,6 +288,10 @@ class UploadPage(Page):
         except httputil.HTTPInputError as error:
             message = f"The upload could not be read: {error}"
             raise Refusal(HTTPStatus.BAD_REQUEST, message) from error
+
+
+def _too_large(mb: int) -> Refusal:
+    return Refusal(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"That is too large. The limit is {mb} MB.")
 
 
 def _status_of(error: BetahatError) -> HTTPStatus:

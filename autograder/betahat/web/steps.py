@@ -120,7 +120,7 @@ class StepsPage(TeachingPage, UploadPage):
         course = self.course
         offer = course.store.offers.get(assignment)
         return {
-            "students": course.store.people.count("") - course.store.removed.count(""),
+            "students": len(course.roster()),
             "issued": course.store.issued.count(assignment),
             "has_class_zip": class_zip(course, assignment).exists(),
             "offered": bool(offer and offer.offered),
@@ -129,13 +129,16 @@ class StepsPage(TeachingPage, UploadPage):
     def _set_rules(self, assignment: str) -> Done:
         """Only what was changed in the form, so that another window's change is not undone."""
         rules: dict[str, Any] = {}
+        moved = self.field("timezone") != self.field("was_timezone")
         numbers = {
             "grace_minutes": "Grace",
             "penalty_per_day": "The penalty",
             "attempts": "Attempts",
         }
         for name in ("due", "opens", "timezone", "counts", "feedback", *numbers):
-            if (typed := self.field(name)) == self.field(f"was_{name}"):
+            typed = self.field(name)
+            # A time that stands beside a new zone is meant in that zone.
+            if typed == self.field(f"was_{name}") and not (moved and name in ("due", "opens")):
                 continue
             if name in numbers:
                 rules[name] = self.number(name, numbers[name]) if typed else 0
