@@ -53,13 +53,13 @@ PAGES: list[type[Page]] = [
     steps.JobPage,
     steps.Handouts,
     steps.ReadyFile,
-    roster.RosterPage,
     marking_progress.MarkingPage,
     marking_progress.AssignmentMarkingPage,
     marking_progress.MarkingOptionsPage,
     marking_progress.MarkedAnswersPage,
     marking_answer.AnswerPage,
     marking_rubric.RubricPage,
+    roster.RosterPage,
 ]
 # A Hub has its own way of naming markers.
 TOKEN_PAGES: list[type[Page]] = [markers.MarkersPage]

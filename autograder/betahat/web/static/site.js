@@ -51,3 +51,8 @@ async function refresh() {
   setTimeout(refresh, 700);
 }
 refresh();
+
+// A formula that is wider than the screen can be scrolled by keyboard.
+for (const formula of document.querySelectorAll('math[display="block"]')) {
+  if (formula.scrollWidth > formula.clientWidth) formula.setAttribute("tabindex", "0");
+}
