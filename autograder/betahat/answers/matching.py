@@ -10,6 +10,7 @@ from betahat.answers.kinds import Flaw, Kind
 from betahat.answers.tolerance import Tolerance
 
 WRONG = "This is not the right answer for your data. Go through the steps in the question again."
+ROUNDED_TOO_FAR = "rounded_too_far"
 EXACTLY = 1e-3  # as a fraction of the tolerance
 
 
@@ -81,5 +82,5 @@ def _rounded_too_far(value: Any, right: Any, tolerance: Tolerance) -> Flaw | Non
     coarse = (np.round(right, places) for places in range(-3, 7))
     if near and any(np.allclose(value, rounded, rtol=1e-12, atol=0) for rounded in coarse):
         hint = f"This is rounded too far. It should be {tolerance.statement()}."
-        return Flaw("rounded_too_far", hint, 0, specific=True)
+        return Flaw(ROUNDED_TOO_FAR, hint, 0, specific=True)
     return None

@@ -58,6 +58,7 @@ class Replayed:
 
     reading: Reading = None
     shifted: Reading = None  # with library functions given other data, if it calls any
+    cut_short: bool = False  # by a limit of the runner's, so it shows nothing
     unrounded: bool = False  # some rounding on the way was undone
     trials: Mapping[Mend, Reading] = field(default_factory=dict)
     sound: Collection[str] = ()  # helpers that held a quantity which the assignment knows

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from betahat.answers.capture import Reading
-from betahat.answers.matching import WRONG
+from betahat.answers.matching import ROUNDED_TOO_FAR, WRONG
 from betahat.answers.plots import UNLABELLED
 from betahat.marking.evidence import Answer, Evidence, Observation, Replayed, Replays, Spot
 from betahat.marking.marker import Judgement, Marker, right_method
 from betahat.marking.shortcuts import NOT_BY_HAND, TYPED, Shortcuts, withdrawn
-from betahat.marking.slips import Attempt, Slips
+from betahat.marking.slips import Attempt, Slips, root_name
 from betahat.questions.key import ALGEBRAICALLY_EQUAL, Key
 from betahat.questions.question import Question
 from betahat.results import QuestionResult
@@ -162,11 +162,12 @@ class _Marking:
 
     def _is_plain_mistake(self, attempt: Attempt) -> bool:
         judgement = attempt.judgement
-        named = bool(judgement.slips) and judgement.exact
+        # What looks rounded too far may come of a variable that was rounded fairly.
+        named = bool(judgement.slips) and judgement.exact and judgement.mistake != ROUNDED_TOO_FAR
         return named and not (self._follows(attempt) or attempt.trace.overwritten)
 
     def _suspects(self, attempt: Attempt, unsettled: list[Attempt]) -> list[str]:
-        """The student's own variables, and any expression that another wrong answer has too."""
+        """The student's own variables, and the expressions that it shares with a wrong answer."""
         trace = attempt.trace
         others = [other.trace for other in unsettled if other.question is not attempt.question]
         if attempt.judgement.mistake == UNLABELLED.name:
@@ -180,7 +181,12 @@ class _Marking:
                 }
                 return sorted({*common, *trace.overwritten})
         shared = {part for other in others for part in other.parts}
-        return [part for part in trace.parts if part in trace.helpers or part in shared]
+        helpers = {name for other in others for name in other.helpers if name in trace.helpers}
+        return [
+            part
+            for part in trace.parts
+            if part in trace.helpers or part in shared or root_name(part) in helpers
+        ]
 
     def _follows(self, attempt: Attempt) -> set[str]:
         """The wrong answers that its code builds on."""
@@ -202,7 +208,7 @@ class _Marking:
                 continue
             spared = self._slips.repeat(best, signs[best.spot])
             if spared is None and best.replayed and best.question.kind.computed:
-                spared = self._slips.doubt(best, cleared)
+                spared = self._slips.in_shared_code(best, cleared)
             if spared:
                 best.judgement = spared
             else:

@@ -71,7 +71,10 @@ class Shortcuts:
     def is_from_library(self, attempt: Attempt) -> bool:
         hidden = attempt.hidden or Replayed()
         strictly = replace(attempt.question, tolerance=_UNMOVED)
-        return self._alike(strictly, hidden.shifted, hidden.reading) is False
+        alike = self._alike(strictly, hidden.shifted, hidden.reading)
+        if alike is None and hidden.shifted and "calls" not in hidden.shifted:
+            return self._read(strictly, hidden.reading) is not None  # the shift made it NaN
+        return alike is False
 
     def _has_typed_numbers(self, attempt: Attempt) -> bool:
         """Numbers that the hidden data does not share, as it does n, t* and the story's values."""

@@ -1,6 +1,7 @@
 """Charges each slip once, to the first answer that it spoils."""
 
 import itertools
+import re
 from collections.abc import Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
@@ -52,6 +53,7 @@ class Slips:
         self._marker = Marker(key)
         self._data = key.dataset.inputs().keys() - key.dataset.given.keys()
         self._paid: dict[Hashable, Charge] = {}
+        self._doubted: list[Charge] = []
         self.charges: dict[str, Charge] = {}
 
     def mends(self, attempt: Attempt) -> list[Mend]:
@@ -68,23 +70,13 @@ class Slips:
         """The judgement on an answer whose only slip has been charged already."""
         paid = [(self._payer(attempt, mend), mend) for mend in self.mends(attempt)]
         paid += [(self._paid.get(sign), ()) for sign in signs]
-        for charge, mend in paid:
-            if charge:
-                charge.spared.append(mend)
-                earlier, question = charge.attempt.question.name, attempt.question
-                return Judgement(
-                    "follow_through",
-                    question.follow_through,
-                    f"This is the same slip as in `{earlier}`, and it costs marks only once.",
-                    attempt.judgement.value,
-                    frozenset({earlier}),
-                    sub_verdict="same_slip",
-                )
-        return None
+        return next((_spare(attempt, charge, mend) for charge, mend in paid if charge), None)
 
     def once_mended(self, attempt: Attempt) -> Judgement | None:
         """A named mistake that shows once a slip which has been charged is put right."""
-        for mend, reading in (attempt.replayed.trials if attempt.replayed else {}).items():
+        if attempt.trace.failed:  # a variable that was never set could be mended into anything
+            return None
+        for mend, reading in (attempt.replayed or Replayed()).trials.items():
             if self._payer(attempt, mend):
                 found = self._marker.judge(attempt.question, reading)
                 if found.verdict == "mistake" and found.exact:
@@ -114,27 +106,36 @@ class Slips:
             for mend in self.mends(attempt)
         )
 
-    def doubt(self, attempt: Attempt, cleared: Collection[int]) -> Judgement | None:
-        """Leave it to a person if a slip that was charged may lie in code that this shares.
+    def in_shared_code(self, attempt: Attempt, cleared: Collection[int]) -> Judgement | None:
+        """The judgement on an answer that rests on the same doubtful code as one that has paid.
 
+        It is the same slip if a right value for that code mends it. Otherwise a person decides.
         `cleared` are the statements that some right answer rests on.
         """
-        for earlier, charge in self.charges.items():
-            payer, judgement = charge.attempt, attempt.judgement
-            if shared := _suspect_code(attempt, payer, cleared):
-                likeness = f"both rest on {_listed(shared[:3])}"
+        judgement, replayed = attempt.judgement, attempt.replayed or Replayed()
+        is_named = bool(judgement.slips) and not attempt.trace.failed
+        doubts = []
+        for charge in [*self.charges.values(), *self._doubted]:
+            payer, earlier = charge.attempt, charge.attempt.question.name
+            names = _doubtful_names(attempt, payer, cleared)
+            for mend in self.mends(attempt):
+                if all(root_name(p) in names and p not in replayed.sound for p, _ in mend):
+                    return _spare(attempt, charge, mend)
+            if is_named and payer.spot in attempt.trace.uses and payer.question.kind.is_object:
+                continue  # the mistake showed with the right model or function in place
+            functions = set(attempt.trace.functions) & set(payer.trace.functions)
+            # A function may be right for one input, and wrong for others.
+            if shared := functions & names or names or (set() if is_named else functions):
+                doubts.append(f"This and `{earlier}` both rest on {_listed(sorted(shared)[:2])}")
             elif judgement.mistake and judgement.mistake == payer.judgement.mistake:
-                if judgement.slips:  # two named mistakes that the author has not linked
-                    continue
-                likeness = "go wrong in the same way"
-            else:
-                continue
-            message = (
-                f"This and `{earlier}` {likeness}, so they may have the same slip. Your "
-                "instructor will look at it."
-            )
-            return Judgement("manual", message=message, value=judgement.value)
-        return None
+                doubts += [] if is_named else [f"This and `{earlier}` go wrong in the same way"]
+            elif replayed.cut_short:
+                doubts.append(f"This could not be tried apart from `{earlier}`")
+        if not doubts:
+            return None
+        self._doubted.append(Charge(attempt, []))
+        message = f"{doubts[0]}, so they may have the same slip. Your instructor will look at it."
+        return Judgement("manual", message=message, value=judgement.value)
 
     def explained(self, charge: Charge, numbers: Mapping[int, Mapping[str, float]]) -> Judgement:
         """The judgement with its cause named. `numbers` are from the student's own run."""
@@ -157,7 +158,7 @@ class Slips:
                 "out. The first cell's variables hold your data, so give anything else a name of "
                 "its own."
             )
-        elif parts and judgement.verdict != "unanswered":
+        elif parts and judgement.verdict != "unanswered" and (named or not judgement.slips):
             held = numbers.get(trace.helpers.get(parts[0], -1), {}).get(parts[0])
             cause = f"The slip that spoiled this answer is in {_listed(parts)}."
             if held is not None and len(parts) == 1:
@@ -193,18 +194,32 @@ class Slips:
         return signs
 
 
-def _suspect_code(attempt: Attempt, payer: Attempt, cleared: Collection[int]) -> list[str]:
-    """The names behind both answers that nothing vouches for, the student's functions first."""
+def _spare(attempt: Attempt, charge: Charge, mend: Mend) -> Judgement:
+    charge.spared.append(mend)
+    earlier = charge.attempt.question.name
+    return Judgement(
+        "follow_through",
+        attempt.question.follow_through,
+        f"This is the same slip as in `{earlier}`, and it costs marks only once.",
+        attempt.judgement.value,
+        frozenset({earlier}),
+        sub_verdict="same_slip",
+    )
+
+
+def _doubtful_names(attempt: Attempt, payer: Attempt, cleared: Collection[int]) -> set[str]:
+    """The names behind both answers that nothing vouches for."""
     trace, other = attempt.trace, payer.trace
-    shared = [position for position in trace.statements if position in other.statements]
-    names = {name for p in shared if p not in cleared for name in trace.statements[p]}
+    shared = [p for p in trace.statements if p in other.statements and p not in cleared]
+    names = {name for position in shared for name in trace.statements[position]}
     names |= {*trace.unset, *trace.examples} & {*other.unset, *other.examples}
-    names -= set((attempt.replayed or Replayed()).sound)
-    if attempt.judgement.slips:  # a named mistake needs no other cause, unless a function made it
-        return sorted(names & set(trace.functions))
-    if not payer.judgement.slips:  # a function may be right for one input and wrong for others
-        names |= set(trace.functions) & set(other.functions)
-    return sorted(names & set(trace.functions) or names)
+    return names - set((attempt.replayed or Replayed()).sound)
+
+
+def root_name(part: str) -> str:
+    """`fit` for `fit`, `fit.params[0]` or `fit(x, y)`."""
+    found = re.fullmatch(r"(\w+)(\.\w+|\[[^\[\]]*\]|\((?:[^()]|\([^()]*\))*\))*", part)
+    return found[1] if found else ""
 
 
 def _is_close(value: object, quantity: object) -> bool:

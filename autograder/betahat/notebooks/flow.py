@@ -155,9 +155,7 @@ def part_text(node: ast.AST) -> str:
     """An expression in a standard spelling, or "" if it is none worth replacing."""
     if not isinstance(node, _PARTS) or isinstance(getattr(node, "ctx", None), ast.Store | ast.Del):
         return ""
-    if isinstance(node, ast.Constant) and not (
-        isinstance(node.value, int | float) and node.value not in range(5)
-    ):
+    if isinstance(node, ast.Constant) and type(node.value) not in (int, float):
         return ""
     if isinstance(node, ast.Name):
         return node.id

@@ -135,6 +135,14 @@ CASES = {
         {"r2": "from sklearn.metrics import r2_score\nr2 = r2_score(y, y_hat)"},
         {"r2": "by hand"},
     ),
+    "the root of r2_score": (
+        "inference",
+        {
+            "r": "from sklearn.metrics import r2_score\n"
+            "r = np.sign(beta1_hat) * np.sqrt(r2_score(y, beta0_hat + beta1_hat * x))"
+        },
+        {"r": "by hand"},
+    ),
     "no luck": (
         "exam",
         {"Sxx": "Sxx = np.var(x)", "r2": "r2 = 100 * np.corrcoef(x, y)[0, 1] ** 2"},
@@ -174,6 +182,40 @@ CASES = {
             "se_pred": "se_pred = np.sqrt(mse + se_mean**2)",
         },
         {"s_e": ""},
+    ),
+    "two loops that skip a row": (
+        "least_squares",
+        {
+            "Sxx": "Sxx = sum((x[i] - x_bar) ** 2 for i in range(1, len(x)))",
+            "Sxy": "Sxy = sum((x[i] - x_bar) * (y[i] - y_bar) for i in range(1, len(x)))",
+        },
+        {"Sxx": "One later answer"},
+    ),
+    "the same wrong level twice": (
+        "statsmodels_ols",
+        {
+            "slope_ci": "slope_ci = model.conf_int(alpha=0.025).loc[x_name]",
+            "prediction_interval": "table = model.get_prediction(new).summary_frame(alpha=0.025)\n"
+            "prediction_interval = table.iloc[0, -2:]",
+        },
+        {"slope_ci": "`0.025`"},
+    ),
+    "another study": (
+        "diagnostics",
+        {
+            "residuals": "u, v = data['x_b'].values, data['y_b'].values\n"
+            "fitted = np.polyval(np.polyfit(u, v, 1), u)\nresiduals = v - fitted",
+            "leverage": "leverage = 1 / len(u) + (u - u.mean()) ** 2 / (len(u) * u.var())",
+        },
+        {"residuals": "`u`"},
+    ),
+    "a function whose result is a known quantity": (
+        "inference",
+        {
+            "Sxx": "def S(u, v):\n    return np.sum(abs(u - u.mean() + v))\nSxx = S(x, x)",
+            "beta1_hat": "beta1_hat = S(x, y) / Sxx",
+        },
+        {"Sxx": "One later answer"},
     ),
     "no size": (
         "simulation",

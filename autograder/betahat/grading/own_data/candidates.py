@@ -1,7 +1,8 @@
 """Which known quantity is worth trying in place of which part of a student's code."""
 
 import itertools
-from collections.abc import Collection, Iterator, Mapping, Sequence
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,12 @@ import pandas as pd
 from betahat.answers.capture import take_reading
 
 Change = tuple[str, str]  # a part, and the name of a quantity
+# A typed number may be off by one, as an index or a power is, or by a factor, as a tail area is.
+_NUDGES: dict[type, dict[str, Callable[[Any], Any]]] = {
+    int: {"one less": lambda number: number - 1, "one more": lambda number: number + 1},
+    float: {"half": lambda number: number / 2, "double": lambda number: number * 2},
+}
+_SMALL_NUMBERS = {str(number) for number in range(5)}
 _CONTAINERS = {"Series": pd.Series, "DataFrame": pd.DataFrame, "matrix": np.asmatrix}
 
 
@@ -36,8 +43,8 @@ class Candidates:
         ]
 
     def mends(self) -> Iterator[tuple[Change, ...]]:
-        """Likeliest first: variables that are named after a quantity, single changes, then the
-        two columns of the data together."""
+        """Likeliest first: variables that are named after a quantity, single changes, the two
+        columns of the data together, and then small changes to typed numbers."""
         # A part that is nothing known is a likelier cause than one that is right for something.
         parts = sorted(self._parts, key=self._sound.__contains__)
         changes = [(part, name) for part in parts for name in self._known]
@@ -51,10 +58,15 @@ class Candidates:
         for one, other in itertools.combinations(of_data, 2):
             if one[0] != other[0] and one[1] != other[1]:
                 yield one, other
+        for part in filter(_is_typed, self._theirs):
+            yield from (((part, nudge),) for nudge in _NUDGES[type(self._theirs[part])])
 
     def value(self, part: str, name: str) -> Any:
         """The quantity, in the sort of container that the part had."""
-        held, quantity = self._theirs.get(part), self._known[name]
+        held = self._theirs.get(part)
+        if nudge := _NUDGES.get(type(held), {}).get(name):
+            return nudge(held)
+        quantity = self._known[name]
         if not isinstance(quantity, np.ndarray):
             return quantity.copy() if isinstance(quantity, pd.DataFrame) else quantity
         is_column = getattr(held, "shape", ())[1:] == (1,) and quantity.ndim == 1
@@ -76,9 +88,11 @@ class Candidates:
         if part not in self._held:
             return part.isidentifier()  # a variable that was never set may stand for anything
         held, quantity = self._held[part], self._known[name]
-        if type(held) is not type(quantity) or _same(held, quantity):
+        if type(held) is not type(quantity) or _same(held, quantity) or part in _SMALL_NUMBERS:
             return False
-        return part == name or getattr(held, "ndim", 0) == getattr(quantity, "ndim", 0)
+        dimensions = getattr(held, "ndim", 0), getattr(quantity, "ndim", 0)
+        # A column may stand where a design matrix should.
+        return part == name or dimensions[0] == dimensions[1] or dimensions == (1, 2)
 
 
 def contained(array: Any, type_name: str | None) -> Any:
@@ -87,6 +101,10 @@ def contained(array: Any, type_name: str | None) -> Any:
     if type_name in ("list", "tuple"):
         return array.tolist() if type_name == "list" else tuple(array.tolist())
     return _CONTAINERS.get(type_name or "", np.array)(array.copy())
+
+
+def _is_typed(part: str) -> bool:
+    return re.fullmatch(r"[\d.]+", part) is not None
 
 
 def _comparable(value: Any) -> Any:

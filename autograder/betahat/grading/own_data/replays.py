@@ -301,14 +301,11 @@ def _replayed(value: Any, question: Question) -> Replayed:
     try:
         report = _Report.model_validate(value)
     except ValidationError:
-        return Replayed()
+        return Replayed(cut_short=True)
     recipe = question.kind.recipe()
     return Replayed(
-        sound_reading(report.reading, recipe),
-        sound_reading(report.shifted, recipe),
-        report.unrounded,
-        {mend: sound_reading(reading, recipe) for mend, reading in report.trials if mend},
-        report.sound,
-        report.resized,
-        report.grids,
+        reading=sound_reading(report.reading, recipe),
+        shifted=sound_reading(report.shifted, recipe),
+        trials={mend: sound_reading(reading, recipe) for mend, reading in report.trials if mend},
+        **report.model_dump(include={"unrounded", "sound", "resized", "grids"}),
     )
