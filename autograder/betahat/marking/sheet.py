@@ -142,7 +142,8 @@ class _Marking:
             for attempts in self._attempts.values()
             if not any(map(self._is_settled, attempts))
             for attempt in attempts
-            if attempt.trace.statements and (attempt.question.must_move or attempt.trace.reads_data)
+            if attempt.trace.statements
+            and (attempt.question.kind.computed or attempt.trace.reads_data)
         ]
         slips = {attempt.judgement.slips[:1] for attempt in unsettled}
         if len(slips) == 1 and all(map(self._is_plain_mistake, unsettled)):

@@ -74,7 +74,8 @@ class Slips:
 
     def once_mended(self, attempt: Attempt) -> Judgement | None:
         """A named mistake that shows once a slip which has been charged is put right."""
-        if attempt.trace.failed:  # a variable that was never set could be mended into anything
+        # A variable that was never set could be mended into anything.
+        if attempt.trace.failed or self.mends(attempt):
             return None
         for mend, reading in (attempt.replayed or Replayed()).trials.items():
             if self._payer(attempt, mend):
@@ -113,6 +114,8 @@ class Slips:
         `cleared` are the statements that some right answer rests on.
         """
         judgement, replayed = attempt.judgement, attempt.replayed or Replayed()
+        if self.once_mended(attempt):  # so it has a slip of its own as well
+            return None
         is_named = bool(judgement.slips) and not attempt.trace.failed
         doubts = []
         for charge in [*self.charges.values(), *self._doubted]:

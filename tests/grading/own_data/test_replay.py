@@ -212,7 +212,7 @@ CASES = {
     "a function whose result is a known quantity": (
         "inference",
         {
-            "Sxx": "def S(u, v):\n    return np.sum(abs(u - u.mean() + v))\nSxx = S(x, x)",
+            "Sxx": "def S(u, v):\n    return np.sum((u - u.mean()) * v**2)\nSxx = S(x, x)",
             "beta1_hat": "beta1_hat = S(x, y) / Sxx",
         },
         {"Sxx": "One later answer"},

@@ -43,23 +43,23 @@ class Candidates:
         ]
 
     def mends(self) -> Iterator[tuple[Change, ...]]:
-        """Likeliest first: variables that are named after a quantity, single changes, the two
-        columns of the data together, and then small changes to typed numbers."""
-        # A part that is nothing known is a likelier cause than one that is right for something.
-        parts = sorted(self._parts, key=self._sound.__contains__)
+        """Likeliest first: variables that are named after a quantity, small changes to typed
+        numbers, any single change, and the two columns of the data together."""
+        # The likelier cause is nothing known, is a variable, and is near the answer.
+        parts = sorted(self._parts[::-1], key=lambda p: (p in self._sound, not p.isidentifier()))
         changes = [(part, name) for part in parts for name in self._known]
         changes = [change for change in changes if self._suits(*change)]
         namesakes = [(part, name) for part, name in changes if part == name]
         yield from ((change,) for change in namesakes)
         if namesakes[1:]:
             yield tuple(namesakes)
+        for part in filter(_is_typed, self._theirs):
+            yield from (((part, nudge),) for nudge in _NUDGES[type(self._theirs[part])])
         yield from ((change,) for change in changes if change not in namesakes)
         of_data = [change for change in changes if change[1] in self._columns]
         for one, other in itertools.combinations(of_data, 2):
             if one[0] != other[0] and one[1] != other[1]:
                 yield one, other
-        for part in filter(_is_typed, self._theirs):
-            yield from (((part, nudge),) for nudge in _NUDGES[type(self._theirs[part])])
 
     def value(self, part: str, name: str) -> Any:
         """The quantity, in the sort of container that the part had."""

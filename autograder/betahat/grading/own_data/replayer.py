@@ -1,7 +1,7 @@
 """Runs slices of a student's code in the student's process, and reads the answer that each gives.
 
-A step is a statement's source with the exact values of its typed numbers, or a dict that gives
-some names the right value of an earlier answer.
+A step is a statement, as `NotebookReplays` writes one, or a dict that gives some names the right
+value of an earlier answer.
 """
 
 import itertools
@@ -149,7 +149,8 @@ class Replayer:
         return finished
 
     def _compile(self, step: Any, parts: Sequence[str]) -> CodeType:
-        source, exact = step
+        source, exact, is_theirs = step
+        parts = parts if is_theirs else ()
         if (key := (source, tuple(parts))) not in self._compiled:
             try:
                 self._compiled[key] = with_hooks(source, parts, exact)

@@ -231,11 +231,13 @@ class NotebookReplays(Replays):
             if step not in self._faulty
         ]
 
-    def _statement(self, position: int) -> tuple[str, dict[float, float]]:
-        """Its source, and the exact value of any number in it such as t* from a printed table."""
+    def _statement(self, position: int) -> tuple[str, dict[float, float], bool]:
+        """Its source, the exact value of any number in it such as t* from a printed table, and
+        whether it is the student's own."""
         node = self._flow.nodes[position]
         typed = [number for number in node.numbers if float(f"{number:.2g}") != number]
-        return node.source, {n: v for n in typed for v in self._shared() if _rounds_to(v, n)}
+        exact = {n: v for n in typed for v in self._shared() if _rounds_to(v, n)}
+        return node.source, exact, position in self._theirs
 
     def _put(self, key: Key, cut: Cut) -> dict[str, Any]:
         name, cell = cut.label
