@@ -215,6 +215,8 @@ def _doubtful_names(attempt: Attempt, payer: Attempt, cleared: Collection[int]) 
     trace, other = attempt.trace, payer.trace
     shared = [p for p in trace.statements if p in other.statements and p not in cleared]
     names = {name for position in shared for name in trace.statements[position]}
+    # What a failed cell would have set vouches for nothing, whatever else runs without it.
+    names |= {name for name, cell in trace.helpers.items() if cell == payer.spot[1] in trace.failed}
     names |= {*trace.unset, *trace.examples} & {*other.unset, *other.examples}
     return names - set((attempt.replayed or Replayed()).sound)
 

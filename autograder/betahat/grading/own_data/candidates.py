@@ -46,7 +46,8 @@ class Candidates:
         """Likeliest first: variables that are named after a quantity, small changes to typed
         numbers, any single change, and the two columns of the data together."""
         # The likelier cause is nothing known, is a variable, and is near the answer.
-        parts = sorted(self._parts[::-1], key=lambda p: (p in self._sound, not p.isidentifier()))
+        parts = list(reversed(self._parts))
+        parts.sort(key=lambda part: (part in self._sound, not part.isidentifier()))
         changes = [(part, name) for part in parts for name in self._known]
         changes = [change for change in changes if self._suits(*change)]
         namesakes = [(part, name) for part, name in changes if part == name]
