@@ -19,7 +19,7 @@ if TYPE_CHECKING:
         read_calls,
     )
     from betahat.answers.plots import Drawing, Plot
-    from betahat.answers.records import Function, Table
+    from betahat.answers.tables import Function, Table
     from betahat.answers.tolerance import Tolerance
     from betahat.course.real_data import csv_data
     from betahat.questions.assignment import Assignment
@@ -55,7 +55,7 @@ _HOMES = (
     "answers.tolerance",
     "answers.kinds",
     "answers.plots",
-    "answers.records",
+    "answers.tables",
     "questions.quantity",
     "questions.question",
     "questions.assignment",

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from betahat.answers.kinds import Choice, Interval, Number, Vector
 from betahat.answers.matching import match
-from betahat.answers.records import Function, Table
+from betahat.answers.tables import Function, Table
 from betahat.authoring.model_answers import check_model_answers, write_practice_files
 from betahat.course.issued_data import practice_variant
 from betahat.course.lesson import Lesson

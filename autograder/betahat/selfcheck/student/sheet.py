@@ -15,7 +15,7 @@ import numpy as np
 
 from betahat.answers.kinds import Choice, Interval, Kind, Number, Vector, Written
 from betahat.answers.plots import Drawing, Plot
-from betahat.answers.records import Function, Table
+from betahat.answers.tables import Function, Table
 from betahat.answers.tolerance import Tolerance
 
 # How far a question can be checked. Only for "value" does the file hold what is right.
