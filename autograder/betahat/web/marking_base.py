@@ -21,22 +21,23 @@ from betahat.workflow.marking_queue import MarkingQueue, QueuedAnswer, progress_
 log = logging.getLogger(__name__)
 PAUSE_SECONDS = 0.25
 MIRRORED_TOGETHER = 10
+COPIED_AGAIN = 30
 _opening = threading.Lock()
 
 
 class GradebookWriter:
     """Copies marks to the gradebook after they are saved, a few at a time, so no marker waits."""
 
-    def __init__(self, queue: MarkingQueue) -> None:
-        self._queue, self._lock = queue, threading.Lock()
+    def __init__(self, queue: MarkingQueue, pool: Executor) -> None:
+        self._queue, self._pool, self._lock = queue, pool, threading.Lock()
         self._students: dict[str, None] = {}  # in order, and each once
         self._running = False
 
-    def add(self, students: Iterable[str], pool: Executor) -> None:
+    def add(self, students: Iterable[str]) -> None:
         with self._lock:
             self._students |= dict.fromkeys(students)
             if self._students and not self._running:
-                pool.submit(self._write)
+                self._pool.submit(self._write)
                 self._running = True
 
     def _write(self) -> None:
@@ -57,9 +58,16 @@ class GradebookWriter:
 
 
 @lru_cache(maxsize=32)
-def _opened(course: Course, assignment: str) -> tuple[MarkingQueue, GradebookWriter]:
+def _opened(
+    course: Course, assignment: str, pool: Executor
+) -> tuple[MarkingQueue, GradebookWriter]:
     queue = MarkingQueue(course, assignment)
-    return queue, GradebookWriter(queue)
+    writer = GradebookWriter(queue, pool)
+    # A server that was killed may have left its last marks uncopied.
+    answers = [answer for each in queue.progress() for answer in queue.answers(each.key)]
+    marked = sorted((answer.mark.at, answer.student) for answer in answers if answer.mark)
+    writer.add(student for _, student in marked[-COPIED_AGAIN:])
+    return queue, writer
 
 
 class MarkerPage(Page):
@@ -72,7 +80,7 @@ class MarkerPage(Page):
         if not course.store.results.count(assignment):
             raise Refusal(HTTPStatus.NOT_FOUND, "There is nothing to mark at this address.")
         with _opening:
-            return _opened(course, assignment)[0]
+            return _opened(course, assignment, self.site.pool)[0]
 
     def answers(self, queue: MarkingQueue, question: str) -> list[QueuedAnswer]:
         if answers := queue.answers(question):
@@ -81,8 +89,8 @@ class MarkerPage(Page):
 
     def copy_to_gradebook(self, queue: MarkingQueue, students: Iterable[str]) -> None:
         with _opening:
-            writer = _opened(queue.course, queue.assignment)[1]
-        writer.add(students, self.site.pool)
+            writer = _opened(queue.course, queue.assignment, self.site.pool)[1]
+        writer.add(students)
 
     def heading(self, queue: MarkingQueue, answers: list[QueuedAnswer]) -> dict[str, Any]:
         """What marking_heading.html needs."""

@@ -80,6 +80,7 @@ class Material:
     message: str  # the grader's
     request: str
     earlier_work: list[Block]
+    notebook: list[Block]  # all their code, if the answer is code
 
 
 def material(course: Course, assignment: str, found: OpenAnswer, *, anonymous: bool) -> Material:
@@ -91,22 +92,19 @@ def material(course: Course, assignment: str, found: OpenAnswer, *, anonymous: b
     def unsigned(text: str) -> str:
         return re.sub(rf"(?i)(?<![^\W_])(?:{hidden})(?![^\W_])", "[name]", text) if hidden else text
 
-    def work_in(of: StudentResult, cells: Sequence[Cell] | None) -> list[Block]:
-        asked = [
-            q for q in of.questions if (q.notebook, q.name) == (question.notebook, question.name)
-        ]
-        if cells is None or not asked:
-            return [
-                Block("remark", f"This work's run is lost. `betahat grade {assignment}` mends it.")
-            ]
-        blocks = _work(cells, asked[0])
+    def shown(cells: Sequence[Cell]) -> list[Block]:
+        blocks = _own_work(cells)
         return [b if b.kind == "picture" else Block(b.kind, unsigned(b.content)) for b in blocks]
 
     cells = _cells(course, assignment, result, question)
     prompt, data = prompt_of(course, assignment, question), _data(course, assignment, result)
-    work, earlier_work = work_in(result, cells), []
+    own = _answer_cells(cells, result, question)
+    lost = Block("remark", f"This work's run is lost. `betahat grade {assignment}` makes it again.")
+    work, earlier_work = shown(own) if cells else [lost], []
     if earlier and (then := _result_then(course, assignment, result.id, earlier)):
-        earlier_work = work_in(then, _cells(course, assignment, then, question))
+        cells_then = _cells(course, assignment, then, question)
+        earlier_work = shown(_answer_cells(cells_then, then, question))
+    rests_on_others = own != cells and any(cell["cell_type"] == "code" for cell in own)
     values, story = list(_own_values(result)), data.text if data else ""
     numbers = _numbers(values, data)
     return Material(
@@ -117,7 +115,7 @@ def material(course: Course, assignment: str, found: OpenAnswer, *, anonymous: b
             OwnValue(v.label, unsigned(v.value), v.lost_marks) if isinstance(v.value, str) else v
             for v in values
         ],
-        plots=_plots(cells or [], result, question),
+        plots=_plots(cells, result, question),
         work=work,
         passages={
             block.content: check_numbers(block.content, numbers, f"{story} {prompt.text}")
@@ -127,6 +125,7 @@ def material(course: Course, assignment: str, found: OpenAnswer, *, anonymous: b
         message=unsigned(question.message),
         request=unsigned(found.answer.request.text) if found.answer.request else "",
         earlier_work=earlier_work,
+        notebook=shown([c for c in cells if c["cell_type"] == "code"]) if rests_on_others else [],
     )
 
 
@@ -166,17 +165,22 @@ def _result_then(course: Course, assignment: str, student: str, mark: Mark) -> S
 
 def _cells(
     course: Course, assignment: str, result: StudentResult, question: QuestionResult
-) -> list[Cell] | None:
+) -> list[Cell]:
     notebook = notebooks_of(course, assignment, result).get(question.notebook)
-    return notebook["cells"] if notebook else None
+    return notebook["cells"] if notebook else []
 
 
-def _work(cells: Sequence[Cell], question: QuestionResult) -> Iterator[Block]:
-    """The student's own cells. The run also holds the hidden tests, which are left out."""
-    own = [cells[at] for at in question.cells if at < len(cells)]
-    if not own or any(map(is_task, own)):  # the work may be anywhere in the notebook
-        own = list(cells)
-    for cell in own:
+def _answer_cells(cells: list[Cell], result: StudentResult, question: QuestionResult) -> list[Cell]:
+    """All of them for a task, whose work may be anywhere, and for an answer that was not found."""
+    cell = (question.notebook, question.name)
+    places = [at for q in result.questions if (q.notebook, q.name) == cell for at in q.cells]
+    own = [cells[at] for at in places if at < len(cells)]
+    return cells if not own or any(map(is_task, own)) else own
+
+
+def _own_work(cells: Sequence[Cell]) -> Iterator[Block]:
+    """The run also holds hidden tests and mark schemes, which are left out."""
+    for cell in cells:
         if is_locked(cell) or is_test(cell) or is_task(cell):
             continue
         yield Block("code" if cell["cell_type"] == "code" else "markdown", cell["source"])
