@@ -148,7 +148,7 @@ class Slips:
         named = [m for m in (*shared, *mends) if all(part in trace.helpers for part, _ in m)]
         # Of two variables that would mend it, the one that is named after its quantity.
         named.sort(key=lambda mend: any(part != quantity for part, quantity in mend))
-        parts = [part for part, _ in next(iter(named + shared), ())]
+        parts = sorted(part for part, _ in next(iter(named + shared), ()))
         if judgement.verdict == "wrong" and self._alters_the_data(charge, parts):
             name = f"changed_{'_and_'.join(sorted(parts))}"
             judgement = replace(judgement, verdict="mistake", credit=CHANGED_DATA, mistake=name)
