@@ -161,14 +161,26 @@ def _hand_ins(entries: Sequence[Attempt]) -> list[HandIn]:
         hand_in = HandIn(attempt, carried, attempt.submitted_at, attempt.marked_late)
         if attempt.time_source != CORRECTED:
             # The one rule by which the same work again is not late.
-            times, late = [attempt.submitted_at, attempt.same_work_at], attempt.marked_late
+            since = min(filter(None, (attempt.submitted_at, attempt.same_work_at)), default=None)
+            late = attempt.marked_late
             resent = before and _same_work(as_sent[before.number], as_sent[attempt.number])
-            if same := before if resent else by_work.get(hand_in.work):
-                times, late = [*times, same.since], late and same.marked_late
-            hand_in = HandIn(attempt, carried, min(filter(None, times), default=None), late)
+            same = before if resent else by_work.get(hand_in.work)
+            if same and not attempt.same_work_at:  # an upgrade changes no score
+                since = _first_came_in(since, same, as_sent[same.number].at)
+                late = late and same.marked_late
+            hand_in = HandIn(attempt, carried, since, late)
         found.append(hand_in)
         by_work[hand_in.work] = hand_in
     return found
+
+
+def _first_came_in(now: datetime | None, earlier: HandIn, collected: datetime) -> datetime | None:
+    """The time of work that is sent `now`, and was sent `earlier` too."""
+    if earlier.since:
+        return min(earlier.since, now or earlier.since)
+    if earlier.attempt.submitted_at or earlier.attempt.time_source == CORRECTED:
+        return None  # the instructor took its time away, so that it would not be late
+    return now and min(now, collected)  # it had no time, but it was in by then
 
 
 def _in_order(entries: Sequence[Attempt]) -> list[Attempt]:
