@@ -29,6 +29,10 @@ class Overviews:
         stamp, known = await asyncio.to_thread(self._stamp, name), self._known.get(name)
         if known and known.stamp == stamp and time.monotonic() < known.made + TRUSTED_SECONDS:
             return known.overview, True
+        if wait and name in self._making and not self._making[name].done():
+            await asyncio.wait([self._making[name]])  # it may have missed the latest change
+            if (known := self._known.get(name)) and known.stamp == stamp:
+                return known.overview, True
         joined = name in self._making and not self._making[name].done()
         if not joined:
             self._making[name] = asyncio.create_task(asyncio.to_thread(self._make, name))
@@ -36,8 +40,7 @@ class Overviews:
         await asyncio.wait([making], timeout=None if wait else PATIENCE)
         if not making.done():
             return (known.overview if known else None), False
-        # One that was already under way may have missed the latest change.
-        return making.result().overview, not joined or making.result().stamp == stamp
+        return making.result().overview, wait or not joined or making.result().stamp == stamp
 
     def _make(self, name: str) -> _Known:
         stamp = self._stamp(name)
