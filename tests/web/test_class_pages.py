@@ -10,6 +10,7 @@ import pytest
 from betahat.course.records import Fetched
 from betahat.lms.people import Person
 from betahat.web import class_pages, overviews
+from betahat.workflow.adjust import override
 from betahat.workflow.collect import hand_in
 from tests.browser import scrolls_sideways, serious_violations, tab
 from tests.classroom import AUTOMATIC_POINTS, A, add_cell, question
@@ -165,3 +166,12 @@ def test_every_screen_is_accessible(server, browser, screen):
             page.goto(f"http://127.0.0.1:{server.port}/{path}")
             assert not scrolls_sideways(page), path
             assert serious_violations(page) == [], path
+
+
+def test_the_report_gives_titles_and_drops_a_slip_that_was_forgiven(instructor, room):
+    instructor.get(f"{CLASS}/report")
+    assert question(room.results()["s2"], "s2_e").title in instructor.text
+    assert "n minus 1" in instructor.text
+    override(room.course, A, "s2", "s2_e", 1, "Taught that way.")
+    instructor.get(f"{CLASS}/report")
+    assert "n minus 1" not in instructor.text

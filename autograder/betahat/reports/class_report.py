@@ -56,6 +56,7 @@ def report_page(
         totals=totals,
         distribution=_distribution(totals),
         items=items,
+        titles={(item.notebook, item.name): item.title for item in items},
         several_notebooks=len({item.notebook for item in items} - {""}) > 1,
         reteach=to_reteach(items, patterns),
         reteach_from=RETEACH_FROM,

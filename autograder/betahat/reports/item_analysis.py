@@ -38,6 +38,7 @@ class MistakeCount:
 class ItemStatistics:
     notebook: str
     name: str
+    title: str
     max_score: float
     void: bool
     marked: int
@@ -68,6 +69,11 @@ class Totals:
 
 def key_of(question: QuestionResult) -> Key:
     return question.notebook, question.name
+
+
+def is_forgiven(answer: QuestionResult) -> bool:
+    """Whether a person has given it full marks, so that it is no cause of lost marks."""
+    return answer.auto_score is not None and (answer.score or 0.0) >= answer.max_score
 
 
 def comparable_totals(graded: Sequence[StudentResult]) -> Totals:
@@ -125,6 +131,7 @@ def _item(answers: list[tuple[int, QuestionResult]], totals: Totals) -> ItemStat
     return ItemStatistics(
         notebook=first.notebook,
         name=first.name,
+        title=first.title,
         max_score=first.max_score,
         void=all(each.verdict == "void" for _, each in answers),
         marked=len(marked),
@@ -134,7 +141,7 @@ def _item(answers: list[tuple[int, QuestionResult]], totals: Totals) -> ItemStat
         share_earned=sum(scores) / available if available else None,
         discrimination=discrimination(scores, rest),
         verdicts=Counter(each.verdict for each, _ in short),
-        mistakes=_mistakes([each for _, each in answers]),
+        mistakes=_mistakes([each for _, each in answers if not is_forgiven(each)]),
     )
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import gammainc
 
-from betahat.reports.item_analysis import Key, key_of
+from betahat.reports.item_analysis import Key, is_forgiven, key_of
 from betahat.results import StudentResult
 
 EXACT = 1e-6  # how closely unrounded answers with one cause agree
@@ -54,6 +54,7 @@ def find_patterns(graded: Sequence[StudentResult]) -> list[Pattern]:
     wrong = defaultdict(list)
     for student in graded:
         answers = [each for each in student.questions if each.verdict == "wrong"]
+        answers = [each for each in answers if not is_forgiven(each)]
         right = {key_of(each): _numbers(each.expected) for each in student.questions if answers}
         for answer in answers:
             value = _numbers(answer.value)

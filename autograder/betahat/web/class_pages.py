@@ -7,6 +7,7 @@ from typing import Any
 
 from betahat.course.final_scores import final_scores, title_of
 from betahat.errors import BetahatError, Refusal
+from betahat.reports.item_analysis import is_forgiven
 from betahat.reports.patterns import find_patterns
 from betahat.reports.wording import VERDICT_WORDS
 from betahat.results import QuestionResult, StudentResult
@@ -166,7 +167,8 @@ class QuestionPage(TeachingPage):
             ids = {id for p in found if p.description == pattern for id in p.students}
             rows = [(result, answer) for result, answer in answers if result.id in ids]
         elif mistake:
-            rows = [(r, a) for r, a in answers if (a.verdict, a.mistake) == ("mistake", mistake)]
+            counted = [(r, a) for r, a in answers if not is_forgiven(a)]
+            rows = [(r, a) for r, a in counted if (a.verdict, a.mistake) == ("mistake", mistake)]
         else:
             lost = [(r, a) for r, a in answers if a.score is not None and a.score < a.max_score]
             rows = [(result, answer) for result, answer in lost if verdict in ("", answer.verdict)]
