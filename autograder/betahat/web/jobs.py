@@ -18,7 +18,7 @@ ENDED = "It stopped before the end. What was saved is kept, so start it again to
 
 
 @dataclass
-class Job:
+class BackgroundJob:
     step: str  # a function in worker.py
     label: str  # such as "Grading"
     done: int = 0
@@ -38,9 +38,9 @@ class Jobs:
 
     def __init__(self, root: Path) -> None:
         self._root = root
-        self.latest: dict[str, Job] = {}
+        self.latest: dict[str, BackgroundJob] = {}
 
-    def running(self, assignment: str) -> Job | None:
+    def running(self, assignment: str) -> BackgroundJob | None:
         job = self.latest.get(assignment)
         return job if job and job.outcome is None else None
 
@@ -48,7 +48,7 @@ class Jobs:
         if job := self.running(assignment):
             raise Refusal(HTTPStatus.CONFLICT, f"{job.label} is under way. Try again after that.")
 
-    def start(self, assignment: str, job: Job, uploads: Path, **arguments: Any) -> None:
+    def start(self, assignment: str, job: BackgroundJob, uploads: Path, **arguments: Any) -> None:
         """The folder `uploads` is deleted afterwards."""
         self.require_idle(assignment)
         order = [str(self._root), assignment, job.step, arguments]
@@ -61,7 +61,7 @@ class Jobs:
             await job.task
 
 
-async def _run(job: Job, order: str, uploads: Path) -> None:
+async def _run(job: BackgroundJob, order: str, uploads: Path) -> None:
     outcome, job.failed = Done(ENDED), True
     try:
         # -P: a file in the course folder must not stand in for a library.

@@ -11,7 +11,7 @@ from betahat.files.writing import write_file, zipped
 from betahat.reports.wording import counted
 from betahat.web.class_pages import TeachingPage
 from betahat.web.done import Done
-from betahat.web.jobs import Job
+from betahat.web.jobs import BackgroundJob
 from betahat.web.page import UploadPage
 from betahat.workflow import adjust
 from betahat.workflow.export import export_scores
@@ -57,7 +57,7 @@ class StepsPage(TeachingPage, UploadPage):
             button="Release",
         )
         class_file = {"class": True, "each": False}.get(self.field("handouts"))
-        return await self._start(Job("release", "Releasing"), class_file=class_file)
+        return await self._start(BackgroundJob("release", "Releasing"), class_file=class_file)
 
     async def do_withdraw(self, assignment: str) -> Done:
         await self.work(lambda: adjust.offer(self.course, assignment, offered=False))
@@ -66,14 +66,16 @@ class StepsPage(TeachingPage, UploadPage):
     async def do_collect(self, assignment: str) -> Done:
         if not self.request.files.get("work"):
             raise BetahatError("Choose the zip that you downloaded from your LMS.")
-        return await self._start(Job("collect", "Collecting"), "work", "worksheet")
+        return await self._start(BackgroundJob("collect", "Collecting"), "work", "worksheet")
 
     async def do_grade(self, assignment: str) -> Done:
-        return await self._start(Job("grade", "Grading"), force=bool(self.field("force")))
+        return await self._start(BackgroundJob("grade", "Grading"), force=bool(self.field("force")))
 
     async def do_feedback(self, assignment: str) -> Done:
         out = await self.work(self.site.new_download, f"{assignment}-feedback.zip")
-        return await self._start(Job("feedback", "Writing feedback"), "worksheet", out=out)
+        return await self._start(
+            BackgroundJob("feedback", "Writing feedback"), "worksheet", out=out
+        )
 
     async def do_answers(self, assignment: str) -> Done:
         self.site.jobs.require_idle(assignment)
@@ -105,7 +107,7 @@ class StepsPage(TeachingPage, UploadPage):
     async def do_export(self, assignment: str) -> Done:
         return await self.work(self._export, assignment)
 
-    async def _start(self, job: Job, *uploads: str, **arguments: Any) -> Done:
+    async def _start(self, job: BackgroundJob, *uploads: str, **arguments: Any) -> Done:
         assignment, folder = self.path_kwargs["assignment"], await self.work(self.site.new_folder)
         try:
             for name in uploads:
