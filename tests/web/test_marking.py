@@ -5,6 +5,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from statistics import correlation
 from types import SimpleNamespace
 from urllib.parse import urlsplit
 
@@ -52,6 +53,18 @@ def test_one_screen_has_all_that_a_marker_needs(marker):
     assert marker.page.select_one(".plots img")["src"].startswith("data:image/png")
     assert "onerror='window.ran = 1'> **bold**" in marker.page.select_one(".typed").text
     assert {tag.name for tag in marker.page.select(".typed *")} == {"mark", "small"}
+
+
+def test_a_student_without_a_plot_has_their_data_drawn(marker, room):
+    write(room, CLASS[0], "Up.", scatter_plot=None, residual_plot=None)
+    room.grade()
+    ask_for_regrade(room.course, A, CLASS[0], A, "r2", "Why?")
+    marker.get(f"marking/{A}/r2")
+    points = [(float(dot["cx"]), -float(dot["cy"])) for dot in marker.page.select("circle")]
+    data = room.key(CLASS[0]).inputs
+    assert correlation(*zip(*points, strict=True)) == pytest.approx(
+        correlation(data["x"].tolist(), data["y"].tolist()), abs=0.002
+    )
 
 
 def test_a_class_is_marked_without_script(marker, instructor, room):

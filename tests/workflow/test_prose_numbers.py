@@ -46,8 +46,10 @@ def test_a_range_a_unit_and_a_bound():
     ends = {"low": 2.1, "high": 3.4}
     for prose in ("2.1-3.4", "2.1–3.4", "(2.1,3.4)", "[2.1, 3.4]", "2.1kg to 3.4kg."):
         assert findings(prose, ends) == [("2.1", "low"), ("3.4", "high")]
-    assert findings("p < 0.001") == [("0.001", "above their p-value")]
-    assert findings("p < 0.001", {"their p-value": 0.2}) == [("0.001", NO_MATCH)]
+    assert findings("p < 0.001") == [("0.001", "their p-value is below this")]
+    large = findings("The p-value is below 5%.", {"their p-value": 0.2})
+    assert large == [("5%", "their p-value is not below this")]
+    assert findings("R² is below 0.9") == [("0.9", NO_MATCH)]
 
 
 def test_two_values_that_fit_are_both_named_with_the_closer_first():

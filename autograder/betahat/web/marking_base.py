@@ -20,7 +20,7 @@ from betahat.workflow.marking_queue import MarkingQueue, QueuedAnswer, progress_
 
 log = logging.getLogger(__name__)
 PAUSE_SECONDS = 0.25
-MIRRORED_TOGETHER = 10
+MIRRORED_TOGETHER = 25
 COPIED_AGAIN = 30
 _opening = threading.Lock()
 

@@ -27,6 +27,7 @@ from betahat.workflow.prose_numbers import Passage, check_numbers
 from betahat.workflow.review import notebooks_of
 
 MOST_PLOTS = 3
+MOST_POINTS = 2_000
 LONGEST_VALUE = 60
 LONGEST_OUTPUT = 4_000
 SHORTEST_HIDDEN = 5  # characters. Hiding an id such as 12 would hide the answer's numbers too.
@@ -52,6 +53,7 @@ class Prompt:
     text: str = ""
     notes: str = ""  # the source notebook's text in place of a written answer
     solution: str = ""  # its code in place of any other, which is not for markers
+    levels: str = ""  # such as 95% and 0.05, from any of the notebook's prompts
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,7 @@ class Material:
     story: str
     values: list[OwnValue]
     plots: list[str]  # data: addresses
+    points: list[tuple[str, list[float]]]  # their x and y by name, if there are not too many
     work: list[Block]  # "markdown" is prose, to be shown as it was typed
     passages: dict[str, list[Passage]]  # by the text of each block of prose
     message: str  # the grader's
@@ -87,10 +90,12 @@ def material(course: Course, assignment: str, found: OpenAnswer, *, anonymous: b
     """Nothing in it comes from the key, and only `prompt.solution` from the solutions."""
     result, question, earlier = found.result, found.answer.question, found.answer.earlier
     names = [result.email, result.name, result.id] if anonymous else []
-    hidden = "|".join(re.escape(name) for name in names if len(name) >= SHORTEST_HIDDEN)
 
     def unsigned(text: str) -> str:
-        return re.sub(rf"(?i)(?<![^\W_])(?:{hidden})(?![^\W_])", "[name]", text) if hidden else text
+        for name in names:
+            if len(name) >= SHORTEST_HIDDEN and name.lower() in text.lower():
+                text = re.sub(rf"(?i)(?<![^\W_]){re.escape(name)}(?![^\W_])", "[name]", text)
+        return text
 
     def shown(cells: Sequence[Cell]) -> list[Block]:
         blocks = _own_work(cells)
@@ -106,7 +111,8 @@ def material(course: Course, assignment: str, found: OpenAnswer, *, anonymous: b
         earlier_work = shown(_answer_cells(cells_then, then, question))
     rests_on_others = own != cells and any(cell["cell_type"] == "code" for cell in own)
     values, story = list(_own_values(result)), data.text if data else ""
-    numbers = _numbers(values, data)
+    numbers, told = _numbers(values, data), f"{story} {prompt.text} {prompt.levels}"
+    columns = list(data.columns.items())[:2] if data else []
     return Material(
         who="" if anonymous else f"{result.id} {result.name}".strip(),
         prompt=prompt,
@@ -116,9 +122,10 @@ def material(course: Course, assignment: str, found: OpenAnswer, *, anonymous: b
             for v in values
         ],
         plots=_plots(cells, result, question),
+        points=[(name, column) for name, column in columns if len(column) <= MOST_POINTS],
         work=work,
         passages={
-            block.content: check_numbers(block.content, numbers, f"{story} {prompt.text}")
+            block.content: check_numbers(block.content, numbers, told)
             for block in work
             if block.kind == "markdown" and numbers
         },
@@ -136,7 +143,8 @@ def prompt_of(course: Course, assignment: str, question: QuestionResult) -> Prom
         cells = parse_notebook(path.read_bytes())["cells"]
     except (FileNotFoundError, Ungradable):
         return Prompt()
-    above = ""
+    texts = " ".join(c["source"] for c in cells if c["cell_type"] == "markdown")
+    above, levels = "", " ".join(re.findall(r"\b\d{1,2}\\?%|\b0\.0\d\b", texts))
     for cell in cells:
         if grade_id(cell) in (question.name, *question.answers):
             if is_task(cell):
@@ -144,7 +152,7 @@ def prompt_of(course: Course, assignment: str, question: QuestionResult) -> Prom
             if question.title:  # which is the prompt's heading
                 above = re.sub(r"\A\s*#+ .*", "", above).strip()
             if cell["cell_type"] == "markdown":
-                return Prompt(above, notes=cell["source"])
+                return Prompt(above, notes=cell["source"], levels=levels)
             return Prompt(above, solution=cell["source"])
         is_answer = grading(cell).get("solution")
         above = cell["source"] if cell["cell_type"] == "markdown" and not is_answer else ""

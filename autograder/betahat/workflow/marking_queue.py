@@ -6,11 +6,13 @@ time only for the students whose records have changed.
 
 import hmac
 import threading
+from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from http import HTTPStatus
+from operator import attrgetter
 from statistics import fmean
 from typing import Any, Self
 
@@ -67,10 +69,7 @@ class QueuedAnswer:
     mark: Mark | None  # the one that holds, as its marker gave it
     earlier: Mark | None  # for a different answer, if none holds for this one
     request: RegradeRequest | None  # which awaits a reply
-
-    @property
-    def waiting(self) -> bool:
-        return self.question.score is None or self.request is not None
+    waiting: bool
 
 
 @dataclass(frozen=True)
@@ -180,14 +179,16 @@ class MarkingQueue:
     def next(self, key: str, holder: str, after: str = "") -> OpenAnswer | None:
         """Claim a waiting answer: the holder's own, or the first free one after a code."""
         answers = self.answers(key)
-        place = (lambda a: a.code) if self.options.shuffled else (lambda a: a.student)
+        place = attrgetter("code" if self.options.shuffled else "student")
         start = next((place(answer) for answer in answers if answer.code == after), "")
         claims = self.claims()
         own = claims.pop(holder, "")
         taken = set(claims.values())
         free = [answer for answer in answers if answer.waiting and answer.code not in taken]
-        free.sort(key=lambda a: (a.code != own or own == after, place(a) <= start, place(a)))
-        for answer in free:
+        free.sort(key=place)
+        at = bisect_right(free, start, key=place)
+        kept = [answer for answer in free if answer.code == own != after]
+        for answer in (*kept, *free[at:], *free[:at]):
             if (found := self.try_open(answer, holder)) and found.answer.waiting:
                 return found
         self.release(holder)
@@ -340,7 +341,8 @@ class MarkingQueue:
             subject = f"{self.assignment}/{key}/{result.id}".encode()
             code = hmac.new(self._secret, subject, "sha256").hexdigest()[:12]
             request = known.request if known and known.reply is None else None
-            yield QueuedAnswer(code, result.id, key, question, mark, earlier, request)
+            waiting = question.score is None or request is not None
+            yield QueuedAnswer(code, result.id, key, question, mark, earlier, request, waiting)
 
     def _key(self, question: QuestionResult) -> str:
         is_only = question.notebook == self.assignment

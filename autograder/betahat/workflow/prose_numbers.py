@@ -7,9 +7,12 @@ from dataclasses import dataclass
 
 MOST_NUMBERS = 200  # in one answer; the rest are left as text
 NO_MATCH = "matches none of theirs"
+TOLD = "in the question"
+P_VALUE = "their p-value"
+P_BELOW, P_NOT_BELOW = f"{P_VALUE} is below this", f"{P_VALUE} is not below this"
 _NUMBER = re.compile(
     r"""
-    (?P<bound>(?:<|≤|\\leq?\b|\\lt\b|less\ than|below|under)[\s=$]{0,3})?
+    (?P<bound>\b[pP](?:.value)?\ ?(?:is\ )?(?:<|≤|\\leq?\b|less\ than|below)[\s=$]{0,3})?
     (?<![\w^.])(?<![_^]\{)(?<!\^-)(?<!\^\{-)  # R^2, beta_{1} and H0 hold no number
     (?P<number>
       (?P<sign>(?<![%)\-–])[-−–])?
@@ -31,7 +34,11 @@ class Passage:
 
     @property
     def matches(self) -> bool:
-        return self.finding not in ("", NO_MATCH)
+        return self.finding not in ("", NO_MATCH, P_NOT_BELOW, TOLD)
+
+    @property
+    def differs(self) -> bool:
+        return self.finding in (NO_MATCH, P_NOT_BELOW)
 
 
 def check_numbers(prose: str, values: Mapping[str, float], told: str = "") -> list[Passage]:
@@ -56,6 +63,8 @@ def check_numbers(prose: str, values: Mapping[str, float], told: str = "") -> li
 
 def _find(match: re.Match[str], values: Mapping[str, float], given: set[float]) -> str:
     readings = list(_readings(match))
+    if match["bound"] and P_VALUE in values:
+        return P_BELOW if values[P_VALUE] <= min(readings)[0] else P_NOT_BELOW
     for sign, suffix in ((1, ""), (-1, ", with the other sign" if match["sign"] else ", unsigned")):
         errors = {
             label: abs(sign * value - written)
@@ -65,11 +74,7 @@ def _find(match: re.Match[str], values: Mapping[str, float], given: set[float]) 
         }
         if errors:
             return " or ".join(sorted(errors, key=errors.__getitem__)[:2]) + suffix
-    if match["bound"]:
-        for label, value in values.items():
-            if "p-value" in label and any(value < written < 1 for written, _ in readings):
-                return f"above {label}"
-    return "in the question" if any(written in given for written, _ in readings) else NO_MATCH
+    return TOLD if any(written in given for written, _ in readings) else NO_MATCH
 
 
 def _readings(match: re.Match[str]) -> Iterator[tuple[float, float]]:

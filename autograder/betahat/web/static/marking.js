@@ -8,6 +8,8 @@ const UNSENT =
   "No reply came from the server, so this may not be saved. Nothing on this page is lost: try again.";
 const one = (selector) => document.querySelector(selector);
 const all = (selector) => [...document.querySelectorAll(selector)];
+// A Hub accepts its login cookie from a script only with this, even on a GET.
+const token = () => ({ "X-XSRFToken": one("meta[name=xsrf]").content });
 let heldAt = Date.now();
 let busy = false;
 
@@ -40,7 +42,7 @@ async function go(url, options = {}) {
   busy = true;
   one("#screen").ariaBusy = "true";
   try {
-    const reply = await fetch(url, { ...options, signal: AbortSignal.timeout(WAIT_MS) });
+    const reply = await fetch(url, { ...options, headers: token(), signal: AbortSignal.timeout(WAIT_MS) });
     const page = new DOMParser().parseFromString(await reply.text(), "text/html");
     if (!page.querySelector("#screen")) {
       const why = page.querySelector("main .lines")?.textContent;
@@ -65,7 +67,7 @@ async function hold() {
   if (!form || busy || Date.now() - heldAt < HOLD_MS) return;
   heldAt = Date.now();
   const body = new URLSearchParams({ do: "hold", code: form.elements.code.value });
-  const options = { method: "POST", body, headers: { Accept: "application/json" } };
+  const options = { method: "POST", body, headers: { ...token(), Accept: "application/json" } };
   const reply = await fetch(form.action, options).then((r) => r.json()).catch(() => ({}));
   if (reply.held === false && form.isConnected) {
     warn("You were away, and another marker now has this answer. Skip it to get the next.");
