@@ -213,7 +213,7 @@ def test_the_queue_follows_new_work_formgrader_and_the_roster(queue, room):
 
 
 def test_an_answer_that_the_grader_could_not_decide_comes_with_the_notebook(queue, room):
-    helper = "def spread(v):\n    return np.sum(v**2) * 1.37 + 5\nsse = spread(residuals)"
+    helper = "def spread(v):\n    return np.ptp(v) * np.median(abs(v))\nsse = spread(residuals)"
     write(room, ONE, "Up.", sse=helper, sst="sst = spread(y - y_bar)")
     room.grade()
     found = queue.next("sst", "A")
