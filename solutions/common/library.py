@@ -5,6 +5,8 @@ A question that can be read off a fit has a route from here, by which these slip
 
 from typing import NamedTuple
 
+import numpy as np
+
 from betahat import quantity
 
 from .formulas import Array, LineFit
@@ -15,6 +17,11 @@ class Coefficients(NamedTuple):
     slope: float
     se_intercept: float
     se_slope: float
+
+
+@quantity()
+def design(x: Array) -> Array:
+    return np.column_stack([np.ones(len(x)), x])  # as `sm.add_constant` makes it
 
 
 @quantity()
