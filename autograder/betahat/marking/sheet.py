@@ -12,7 +12,7 @@ from betahat.answers.plots import UNLABELLED
 from betahat.marking.evidence import Answer, Evidence, Observation, Replayed, Replays, Spot
 from betahat.marking.marker import Judgement, Marker, right_method
 from betahat.marking.shortcuts import NOT_BY_HAND, TYPED, Shortcuts, withdrawn
-from betahat.marking.slips import Attempt, Slips, root_name
+from betahat.marking.slips import JudgedTry, Slips, root_name
 from betahat.questions.key import ALGEBRAICALLY_EQUAL, Key
 from betahat.questions.question import Question
 from betahat.results import QuestionResult
@@ -49,9 +49,9 @@ class _Marking:
         self._shortcuts = Shortcuts(key, self._hidden_key)
         self._afresh = Marker(key)
         self._slips = Slips(key)
-        self._attempts: dict[str, list[Attempt]] = {}
-        self._puts: dict[Spot, Attempt] = {}  # where a replay is given the right value
-        self._final: dict[str, Attempt] = {}
+        self._attempts: dict[str, list[JudgedTry]] = {}
+        self._puts: dict[Spot, JudgedTry] = {}  # where a replay is given the right value
+        self._final: dict[str, JudgedTry] = {}
         self._flags: list[str] = []
         self._strays: dict[str, float] = {}
 
@@ -66,7 +66,7 @@ class _Marking:
         return MarkedSheet(results, self._flags, self._strays)
 
     @property
-    def _all(self) -> list[Attempt]:
+    def _all(self) -> list[JudgedTry]:
         return [attempt for attempts in self._attempts.values() for attempt in attempts]
 
     def _judge_values(self) -> None:
@@ -99,7 +99,7 @@ class _Marking:
             return given[:1]  # a second try at a choice would be a free guess
         return given[:1] if question.is_plot and given[0].own == given[-1].own else given
 
-    def _drawn_elsewhere(self, marker: Marker, question: Question) -> list[Attempt]:
+    def _drawn_elsewhere(self, marker: Marker, question: Question) -> list[JudgedTry]:
         """One figure may hold the plots of several questions."""
         plots = (q for q in self._key.assignment.automatic if q.is_plot)
         drawn = (o for plot in plots for o in self._answers[plot.name].attempts if o.own)
@@ -109,14 +109,14 @@ class _Marking:
         ]
         return sorted(found, key=lambda attempt: -attempt.judgement.credit)[:1]
 
-    def _is_left_over(self, attempt: Attempt) -> bool:
+    def _is_left_over(self, attempt: JudgedTry) -> bool:
         """The 0 or [] from before a loop that failed is no answer, and gets no hint."""
         name, judgement = attempt.question.name, attempt.judgement
         if not self._answers[name].failure or judgement.credit or judgement.value is None:
             return False
         return attempt.question.kind.degenerate(judgement.value, self._key.right[name])
 
-    def _put_right(self, held: Attempt, spot: Spot) -> None:
+    def _put_right(self, held: JudgedTry, spot: Spot) -> None:
         question, judgement = held.question, held.judgement
         if question.is_plot or not question.kind.computed or judgement.reordered:
             return  # later code may rely on the student's own order of rows
@@ -153,7 +153,7 @@ class _Marking:
         for attempt in unsettled:
             attempt.replayed = found.get(attempt.spot)
 
-    def _is_settled(self, attempt: Attempt) -> bool:
+    def _is_settled(self, attempt: JudgedTry) -> bool:
         judgement = attempt.judgement
         if judgement.verdict == "follow_through" and self._follows(attempt):
             # Beside a wild earlier value, a second slip can hide within the tolerance.
@@ -161,13 +161,13 @@ class _Marking:
             return fits_closely or self._shortcuts.holds(attempt)
         return judgement.right_method
 
-    def _is_plain_mistake(self, attempt: Attempt) -> bool:
+    def _is_plain_mistake(self, attempt: JudgedTry) -> bool:
         judgement = attempt.judgement
         # What looks rounded too far may come of a variable that was rounded fairly.
         named = bool(judgement.slips) and judgement.exact and judgement.mistake != ROUNDED_TOO_FAR
         return named and not (self._follows(attempt) or attempt.trace.overwritten)
 
-    def _suspects(self, attempt: Attempt, unsettled: list[Attempt]) -> list[str]:
+    def _suspects(self, attempt: JudgedTry, unsettled: list[JudgedTry]) -> list[str]:
         """The student's own variables, and the expressions that it shares with a wrong answer."""
         trace = attempt.trace
         others = [other.trace for other in unsettled if other.question is not attempt.question]
@@ -189,7 +189,7 @@ class _Marking:
             if part in trace.helpers or part in shared or root_name(part) in helpers
         ]
 
-    def _follows(self, attempt: Attempt) -> set[str]:
+    def _follows(self, attempt: JudgedTry) -> set[str]:
         """The wrong answers that its code builds on."""
         return _at_fault(self._puts[spot] for spot in attempt.trace.uses)
 
@@ -217,15 +217,15 @@ class _Marking:
         for charge in self._slips.charges.values():
             charge.attempt.judgement = self._slips.explained(charge, self._numbers)
 
-    def _rank(self, attempt: Attempt) -> tuple[float, bool]:
+    def _rank(self, attempt: JudgedTry) -> tuple[float, bool]:
         honest = not (self._shortcuts.is_typed(attempt) or self._shortcuts.is_from_library(attempt))
         return attempt.judgement.credit, honest
 
-    def _is_right_on_replay(self, attempt: Attempt) -> bool:
+    def _is_right_on_replay(self, attempt: JudgedTry) -> bool:
         again = self._afresh.judge(attempt.question, (attempt.replayed or Replayed()).reading)
         return again.verdict == "correct" and (again.exact or self._shortcuts.holds(attempt))
 
-    def _reconsider(self, attempt: Attempt) -> list[Hashable]:
+    def _reconsider(self, attempt: JudgedTry) -> list[Hashable]:
         """Judge it by its replay. What comes back would show a later slip to be the same one."""
         question, own, replayed = attempt.question, attempt.judgement, attempt.replayed
         failed: list[Hashable] = list(attempt.trace.failed)
@@ -259,7 +259,7 @@ class _Marking:
             attempt.judgement = Judgement("wrong", value=own.value)
         return list(attempt.judgement.slips)
 
-    def _uses_inexact(self, attempt: Attempt) -> bool:
+    def _uses_inexact(self, attempt: JudgedTry) -> bool:
         """Whether it builds on an accepted answer that is rounded, or is a random sample."""
         return any(
             not held.question.kind.resembles(
@@ -294,7 +294,7 @@ class _Marking:
             )
         self._charge_for_typing([attempt for attempt in typed if attempt.judgement.credit])
 
-    def _charge_for_typing(self, typed: list[Attempt]) -> None:
+    def _charge_for_typing(self, typed: list[JudgedTry]) -> None:
         """A number that was typed into one variable costs once, however many answers use it."""
         parts = {a.spot: sorted(a.trace.helpers) for a in typed if a.trace.helpers}
         found = self._replays.with_trials(self._hidden_key, parts, self._puts) if typed[1:] else {}
@@ -329,12 +329,12 @@ class _Marking:
         )
 
 
-def _attempt(marker: Marker, question: Question, observation: Observation) -> Attempt:
+def _attempt(marker: Marker, question: Question, observation: Observation) -> JudgedTry:
     own: Reading = observation.own
-    return Attempt(question, (question.name, observation.cell), own, marker.judge(question, own))
+    return JudgedTry(question, (question.name, observation.cell), own, marker.judge(question, own))
 
 
-def _at_fault(used: Iterable[Attempt]) -> set[str]:
+def _at_fault(used: Iterable[JudgedTry]) -> set[str]:
     """Those of the answers that are wrong, and the wrong ones that the others follow from."""
     found: set[str] = set()
     for attempt in used:

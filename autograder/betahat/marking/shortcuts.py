@@ -11,7 +11,7 @@ from betahat.answers.kinds import Malformed
 from betahat.answers.tolerance import Tolerance
 from betahat.marking.evidence import Replayed
 from betahat.marking.marker import Judgement, Marker
-from betahat.marking.slips import Attempt
+from betahat.marking.slips import JudgedTry
 from betahat.questions.key import Key
 from betahat.questions.question import Question
 
@@ -36,18 +36,18 @@ class Shortcuts:
         self._hidden_key = hidden_key
         self._marker = Marker(hidden_key)
 
-    def worth_replaying(self, attempt: Attempt) -> bool:
+    def worth_replaying(self, attempt: JudgedTry) -> bool:
         """Plots and simulations are slow, so they are replayed only if they may hold typed data."""
         question = attempt.question
         if _is_slow(question):
             return attempt.trace.reads_files or self._has_typed_numbers(attempt)
         return question.kind.computed
 
-    def holds(self, attempt: Attempt) -> bool:
+    def holds(self, attempt: JudgedTry) -> bool:
         """Whether the step is right on the hidden data too, or was not tried there."""
         return attempt.hidden is None or self._on_hidden(attempt).verdict == "correct"
 
-    def is_unexplained(self, attempt: Attempt) -> bool:
+    def is_unexplained(self, attempt: JudgedTry) -> bool:
         """Code that is right for the sign of the student's own t is a named mistake there."""
         if attempt.hidden is None or not attempt.question.must_move:
             return False
@@ -55,7 +55,7 @@ class Shortcuts:
         named = [attempt.judgement.mistake, *(m.name for m in attempt.question.mistakes)]
         return not (found.verdict == "correct" or (found.mistake and found.mistake in named))
 
-    def is_typed(self, attempt: Attempt) -> bool:
+    def is_typed(self, attempt: JudgedTry) -> bool:
         question, judgement, trace = attempt.question, attempt.judgement, attempt.trace
         if not question.must_move or judgement.value is None:
             return False
@@ -68,7 +68,7 @@ class Shortcuts:
             return attempt.is_right_as_it_stands or bool(is_a_number)
         return judgement.right_method and self._has_typed_numbers(attempt)
 
-    def is_from_library(self, attempt: Attempt) -> bool:
+    def is_from_library(self, attempt: JudgedTry) -> bool:
         hidden = attempt.hidden or Replayed()
         strictly = replace(attempt.question, tolerance=_UNMOVED)
         alike = self._alike(strictly, hidden.shifted, hidden.reading)
@@ -76,7 +76,7 @@ class Shortcuts:
             return self._read(strictly, hidden.reading) is not None  # the shift made it NaN
         return alike is False
 
-    def _has_typed_numbers(self, attempt: Attempt) -> bool:
+    def _has_typed_numbers(self, attempt: JudgedTry) -> bool:
         """Numbers that the hidden data does not share, as it does n, t* and the story's values."""
         numbers = [number for number in attempt.trace.numbers if number not in _CONSTANTS]
         if len(numbers) >= len(self._key.dataset.data):
@@ -87,7 +87,7 @@ class Shortcuts:
             (short or _figures(number) >= 3) and not self._is_shared(number) for number in numbers
         )
 
-    def _holds_its_answer(self, attempt: Attempt) -> bool:
+    def _holds_its_answer(self, attempt: JudgedTry) -> bool:
         name, value = attempt.question.name, attempt.judgement.value
         if not isinstance(value, float) or _figures(value) < 2 or self._is_shared(abs(value), name):
             return False
@@ -99,7 +99,7 @@ class Shortcuts:
         shared = shared_numbers(self._key, self._hidden_key)
         return any(Tolerance().accepts(number, abs(shared[n])) for n in shared if n != besides)
 
-    def _on_hidden(self, attempt: Attempt) -> Judgement:
+    def _on_hidden(self, attempt: JudgedTry) -> Judgement:
         return self._marker.judge(attempt.question, (attempt.hidden or Replayed()).reading)
 
     def _alike(self, question: Question, one: Reading, other: Reading) -> bool | None:

@@ -20,7 +20,7 @@ _COUNTS = ["One later answer", *(f"{n} later answers" for n in ("Two", "Three", 
 
 
 @dataclass(eq=False)
-class Attempt:
+class JudgedTry:
     """One try at a question, with all that is known of it so far."""
 
     question: Question
@@ -40,7 +40,7 @@ class Attempt:
 class Charge:
     """An answer that lost marks, and what would have mended it."""
 
-    attempt: Attempt
+    attempt: JudgedTry
     mends: list[Mend]
     spared: list[Mend] = field(default_factory=list)  # one for each answer with the same slip
 
@@ -56,7 +56,7 @@ class Slips:
         self._doubted: list[Charge] = []
         self.charges: dict[str, Charge] = {}
 
-    def mends(self, attempt: Attempt) -> list[Mend]:
+    def mends(self, attempt: JudgedTry) -> list[Mend]:
         """The trials that made the answer right: the exact ones, and the smallest first."""
         trials = attempt.replayed.trials if attempt.replayed else {}
         judged = {
@@ -66,13 +66,13 @@ class Slips:
         found = [mend for mend in judged if judged[mend].verdict == "correct"]
         return sorted([mend for mend in found if judged[mend].exact] or found, key=len)
 
-    def repeat(self, attempt: Attempt, signs: Iterable[Hashable] = ()) -> Judgement | None:
+    def repeat(self, attempt: JudgedTry, signs: Iterable[Hashable] = ()) -> Judgement | None:
         """The judgement on an answer whose only slip has been charged already."""
         paid = [(self._payer(attempt, mend), mend) for mend in self.mends(attempt)]
         paid += [(self._paid.get(sign), ()) for sign in signs]
         return next((_spare(attempt, charge, mend) for charge, mend in paid if charge), None)
 
-    def once_mended(self, attempt: Attempt) -> Judgement | None:
+    def once_mended(self, attempt: JudgedTry) -> Judgement | None:
         """A named mistake that shows once a slip which has been charged is put right."""
         # A variable that was never set could be mended into anything.
         if attempt.trace.failed or self.mends(attempt):
@@ -84,7 +84,7 @@ class Slips:
                     return found
         return None
 
-    def charge(self, attempt: Attempt, signs: Iterable[Hashable] = ()) -> Charge:
+    def charge(self, attempt: JudgedTry, signs: Iterable[Hashable] = ()) -> Charge:
         """`signs` are what else will show a later slip to be this one."""
         name = attempt.question.name
         charge = self.charges[name] = Charge(attempt, self.mends(attempt))
@@ -99,7 +99,7 @@ class Slips:
             self._paid.setdefault(sign, charge)
         return charge
 
-    def is_name_clash(self, attempt: Attempt) -> bool:
+    def is_name_clash(self, attempt: JudgedTry) -> bool:
         """Whether all that is wrong is a data variable's name on a counter or a plot's grid."""
         grids = attempt.replayed.grids if attempt.replayed else ()
         return any(
@@ -107,7 +107,7 @@ class Slips:
             for mend in self.mends(attempt)
         )
 
-    def in_shared_code(self, attempt: Attempt, cleared: Collection[int]) -> Judgement | None:
+    def in_shared_code(self, attempt: JudgedTry, cleared: Collection[int]) -> Judgement | None:
         """The judgement on an answer that rests on the same doubtful code as one that has paid.
 
         It is the same slip if a right value for that code mends it. Otherwise a person decides.
@@ -180,14 +180,14 @@ class Slips:
     def _is_column(self, quantity: str) -> bool:
         return quantity in self._data and np.ndim(self._key.inputs[quantity]) > 0
 
-    def _payer(self, attempt: Attempt, mend: Mend) -> Charge | None:
+    def _payer(self, attempt: JudgedTry, mend: Mend) -> Charge | None:
         payers = [
             next(filter(None, map(self._paid.get, self._signs(attempt, *change))), None)
             for change in mend
         ]
         return payers[0] if all(payers) else None
 
-    def _signs(self, attempt: Attempt, part: str, quantity: str) -> list[Hashable]:
+    def _signs(self, attempt: JudgedTry, part: str, quantity: str) -> list[Hashable]:
         signs: list[Hashable] = [(part, quantity)]
         if (cell := attempt.trace.helpers.get(part)) is not None:
             if quantity in self._data:  # columns are swapped, cut or replaced together
@@ -197,7 +197,7 @@ class Slips:
         return signs
 
 
-def _spare(attempt: Attempt, charge: Charge, mend: Mend) -> Judgement:
+def _spare(attempt: JudgedTry, charge: Charge, mend: Mend) -> Judgement:
     charge.spared.append(mend)
     earlier = charge.attempt.question.name
     return Judgement(
@@ -210,7 +210,7 @@ def _spare(attempt: Attempt, charge: Charge, mend: Mend) -> Judgement:
     )
 
 
-def _doubtful_names(attempt: Attempt, payer: Attempt, cleared: Collection[int]) -> set[str]:
+def _doubtful_names(attempt: JudgedTry, payer: JudgedTry, cleared: Collection[int]) -> set[str]:
     """The names behind both answers that nothing vouches for."""
     trace, other = attempt.trace, payer.trace
     shared = [p for p in trace.statements if p in other.statements and p not in cleared]
