@@ -213,15 +213,17 @@ def test_the_queue_follows_new_work_formgrader_and_the_roster(queue, room):
 
 
 def test_an_answer_that_the_grader_could_not_decide_comes_with_the_notebook(queue, room):
-    helper = "def spread(v):\n    return np.ptp(v) * np.median(abs(v))\nsse = spread(residuals)"
-    write(room, ONE, "Up.", sse=helper, sst="sst = spread(y - y_bar)")
+    helper = "def spread(v):\n    return np.sum(np.abs(v))\nSxx = spread(x - x_bar)"
+    write(
+        room, ONE, "Up.", Sxx=helper, sse="sse = spread(residuals)", sst="sst = spread(y - y_bar)"
+    )
     room.grade()
-    found = queue.next("sst", "A")
+    found = queue.next("sse", "A")
     shown = material(room.course, A, found, anonymous=True)
     assert "may have the same slip" in shown.message
     assert any("def spread" in block.content for block in shown.notebook)
-    give(queue, ONE, key="sst", score=1)
-    assert question(final_score(room.course, A, ONE), "sst").score == 1
+    give(queue, ONE, key="sse", score=1)
+    assert question(final_score(room.course, A, ONE), "sse").score == 1
 
 
 def test_a_request_joins_the_queue_and_its_reply_is_undone_with_the_mark(queue, room):
