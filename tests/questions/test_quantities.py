@@ -164,10 +164,10 @@ def test_a_circle_of_quantities_is_refused(shared):
         lesson.ask("sd", points=1)
 
 
-def test_a_rubric_must_add_up_to_the_points_unless_it_only_deducts():
+def test_a_rubric_is_scaled_to_the_points_unless_it_only_deducts():
     lesson = Assignment("Words")
     assert lesson.written("a", points=2, rubric=[(-1, "No units.")]).rubric == ((-1, "No units."),)
-    with pytest.raises(AuthorError, match="gives 1 points, and the question has 2"):
-        lesson.written("b", points=2, rubric=[(1, "Units.")])
+    scaled = lesson.written("b", points=6, rubric=[(2, "Slope."), (1, "Units."), (-0.5, "Cause.")])
+    assert scaled.rubric == ((4, "Slope."), (2, "Units."), (-1, "Cause."))
     with pytest.raises(AuthorError, match="each with a sentence"):
         lesson.written("c", points=2, rubric=[(2, " ")])

@@ -165,6 +165,15 @@ def test_the_author_s_later_edit_moves_no_tick_and_new_points_keep_the_share(que
     assert written(room, TWO).score == 6
 
 
+def test_changing_the_points_alone_scales_the_rubric(queue, room):
+    give(queue, ONE, items=[1, 2])
+    room.edit(f"solutions/{A}.py", "points=3, rubric", "points=4, rubric")
+    room.grade()
+    give(queue, TWO, items=[1, 2, 3])
+    assert [written(room, id).score for id in (ONE, TWO)] == [pytest.approx(8 / 3), 4]
+    assert not queue.rubric(written(room, ONE)).is_redeclared()
+
+
 def test_a_rubric_that_makes_no_sense_is_refused(queue):
     for items, cause in (
         ([], "from 1 to"),

@@ -1,6 +1,5 @@
 """An assignment: how its data is drawn, and its questions in order."""
 
-import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from types import ModuleType
@@ -165,8 +164,8 @@ class Assignment:
         where = f"The rubric of question {name}"
         if len(items) > MAX_RUBRIC_ITEMS or not all(sentence for _, sentence in items):
             raise AuthorError(f"{where} may have {MAX_RUBRIC_ITEMS} items, each with a sentence.")
-        if earned and not math.isclose(earned, points):
-            raise AuthorError(f"{where} gives {earned:g} points, and the question has {points:g}.")
+        if earned:  # so that an author can change `points` alone
+            items = tuple((worth * points / earned, sentence) for worth, sentence in items)
         return self._add(
             Question(name=name, formulas=[], kind=Written(), points=points, rubric=items)
         )
