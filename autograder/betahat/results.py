@@ -18,9 +18,10 @@ Verdict = Literal[
     "partial",  # a plain nbgrader test cell that gave part of its points
     "void",
 ]
-# Tells a failed cell from a blank one, a repeated slip from other follow-through, and a question
-# that was added after the student's handout from one that is void for everyone.
-SubVerdict = Literal["cell_failed", "same_slip", "not_on_handout"]
+# Tells a failed cell from a blank one, a repeated slip from other follow-through, a question
+# that was added after the student's handout from one that is void for everyone, and a mark that
+# a Hub holds back from one that is still to be given.
+SubVerdict = Literal["cell_failed", "same_slip", "not_on_handout", "withheld"]
 Status = Literal["graded", "missing", "needs_attention"]
 
 
