@@ -24,7 +24,8 @@ class Work:
         return question, next((a for name, a in self.answers if name in names), BLANK), self.data
 
     def repeats(self, other):
-        return (self.answers, self.prompts) == (other.answers, other.prompts)
+        mine, theirs = ([answer for _, answer in work.answers] for work in (self, other))
+        return (mine, self.prompts) == (theirs, other.prompts)
 
 
 @dataclass(frozen=True)

@@ -393,3 +393,13 @@ def test_work_collected_in_time_with_no_date_is_not_late_when_it_comes_again(tem
         grade_class(course, A)
         result = final_score(course, A, "ann")
     assert (result.attempt, result.score) == (2, 2)
+
+
+def test_a_renamed_answer_keeps_its_mark_when_points_change_and_it_comes_again(template):
+    term = Term(template)
+    term.begin("canvas", share=1, last={"total": BLANK})
+    term.rename_or_undo(hand_out=False)
+    term.finish_marking()
+    term.edit_points(first=9, hand_out=False)
+    term.teardown()
+    assert term.teacher.grade("ann").score == 7.5

@@ -8,7 +8,15 @@ from typing import Any
 
 from betahat.course.editions import handout_cells
 from betahat.course.submissions import Submission
-from betahat.notebooks.parse import Notebook, as_dict, as_text, grade_id, parse_notebook
+from betahat.notebooks.parse import (
+    Cell,
+    Notebook,
+    as_dict,
+    as_text,
+    grade_id,
+    grading,
+    parse_notebook,
+)
 from betahat.questions.dataset import Dataset
 from betahat.results import QuestionResult
 
@@ -41,20 +49,39 @@ def with_added_cells(
     submission: Submission, handout: Handout, present: Notebook
 ) -> Mapping[str, bytes]:
     """The files, with the new questions put in blank, so that nobody is told they deleted them."""
-    files = dict(submission.files)
-    for path in submission.cells if handout.added and not handout.renamed else ():
+    files, kept = dict(submission.files), set(handout_cells(present))
+    for path in submission.cells if handout.added else ():
         notebook, ids = parse_notebook(files[path]), submission.cell_ids(path)
-        if not ids & set(handout_cells(present)):
+        if not ids & kept:
             continue
         cells, place = notebook["cells"], len(notebook["cells"])
         for released in reversed(present["cells"]):
             id = grade_id(released)
             if id in ids:
                 place = [grade_id(cell) for cell in cells].index(id)
+            elif id in handout.added and handout.renamed:
+                # Or its old points would be taken for a part of the student's answer.
+                cells[:] = [
+                    released if grade_id(c) not in kept and _is_renamed(c, released) else c
+                    for c in cells
+                ]
             elif id in handout.added:
                 cells.insert(place, released)
         files[path] = json.dumps(notebook).encode()
     return files
+
+
+def _is_renamed(cell: Cell, prompt: Cell) -> bool:
+    """Whether the cell is this prompt under an earlier name, with nothing typed into it."""
+    from nbformat import from_dict
+    from nbgrader.utils import compute_checksum
+
+    old, new = (c["source"].rpartition("\n\n")[0] for c in (cell, prompt))  # less the points
+    return (
+        all(grade_id(c).endswith("_prompt") for c in (cell, prompt))
+        and old == new
+        and grading(cell).get("checksum") == compute_checksum(from_dict(cell))
+    )
 
 
 def signs_of(
