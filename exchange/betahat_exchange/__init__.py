@@ -2,4 +2,4 @@
 
 
 def _jupyter_server_extension_points() -> list[dict[str, str]]:
-    return [{"module": "betahat_exchange.panel"}, {"module": "betahat_exchange.validate"}]
+    return [{"module": f"betahat_exchange.{name}"} for name in ("panel", "validate", "handlers")]

@@ -68,6 +68,7 @@ class Course:
     assignments: list[str]
     max_mb: int
     max_files: int
+    pages: str  # their address in a browser; a service of version 0.1 has none
 
 
 class HubExchange(abc.Exchange):
@@ -112,10 +113,10 @@ class HubExchange(abc.Exchange):
                 failures.append(error)
                 continue
             if wanted in ("", about["course"]):
-                limits = about["max_mb"], about["max_files"]
+                rest = about["max_mb"], about["max_files"], about.get("pages", "")
                 service = Service(url, patience)
                 found.append(
-                    Course(service, about["course"], about["user"], about["assignments"], *limits)
+                    Course(service, about["course"], about["user"], about["assignments"], *rest)
                 )
         if found:
             return found

@@ -3,6 +3,7 @@
 import time
 
 from nbgrader.exchange import ExchangeError, abc
+from traitlets import Bool
 
 from betahat_exchange.client import HubExchange
 
@@ -39,8 +40,12 @@ class Collect(HubExchange, abc.ExchangeCollect):
 
 
 class ReleaseFeedback(HubExchange, abc.ExchangeReleaseFeedback):
-    def run(self) -> None:
+    undo = Bool(False, help="Hold the feedback again.").tag(config=True)
+
+    def run(self) -> str:
         path = ("class", "assignments", self.assignment, "feedback")
         student = {"student": self.coursedir.student_id.strip("*") or None}
-        response = self.course().service.call("PUT", *path, params=student)
-        self.log.info("%s", response.json()["message"])
+        method = "DELETE" if self.undo else "PUT"
+        message = self.course().service.call(method, *path, params=student).json()["message"]
+        self.log.info("%s", message)
+        return str(message)

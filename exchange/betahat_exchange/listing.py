@@ -73,3 +73,24 @@ class List(HubExchange, abc.ExchangeList):
 
     def _is_asked_for(self, name: str) -> bool:
         return fnmatchcase(name, self.assignment or "*")
+
+
+class Overview(HubExchange):
+    """For each course, its pages, and each assignment's terms and lost files."""
+
+    def run(self) -> list[dict[str, Any]]:
+        return [
+            {"course": course.id, "pages": course.pages, "assignments": self._assignments(course)}
+            for course in self.courses()
+            if course.pages
+        ]
+
+    def _assignments(self, course: Course) -> list[dict[str, Any]]:
+        listed = course.service.call("GET", "assignments").json()["assignments"]
+        for entry in listed:
+            folder = self.folder(course, entry["assignment"])
+            # A notebook may only have been renamed, and a blank one beside it would confuse.
+            wanted = [name for name in entry.pop("files") if not name.endswith(".ipynb")]
+            fetched = any(folder.glob("*.ipynb"))
+            entry["missing"] = [name for name in wanted if fetched and not (folder / name).exists()]
+        return list(listed)

@@ -12,6 +12,7 @@ from nbgrader.exchange import ExchangeError, ExchangeFactory
 from nbgrader.server_extensions.assignment_list.handlers import AssignmentList
 
 from betahat_exchange.client import HubExchange
+from betahat_exchange.listing import Overview
 
 MANAGER = "assignment_list_manager"
 Reply = dict[str, Any]
@@ -46,6 +47,15 @@ class Panel(AssignmentList):
                     submission["timestamp"] = " · ".join([submission["time"], *remarks])
         return reply
 
+    def overview(self) -> Reply:
+        return self._run(Overview, "", "")
+
+    def restore(self, course_id: str, assignment_id: str) -> Reply:
+        return self._run("FetchAssignment", course_id, assignment_id, with_notebooks=False)
+
+    def hold_feedback(self, course_id: str, assignment_id: str, student_id: str) -> Reply:
+        return self._run("ReleaseFeedback", course_id, assignment_id, student_id, undo=True)
+
     def _fetch(self, step: str, what: str, course_id: str, assignment_id: str) -> Reply:
         reply = self._run(step, course_id, assignment_id)
         if not reply["success"]:
@@ -53,21 +63,25 @@ class Panel(AssignmentList):
             self._failure = reply | {"value": f"{what} was not fetched. {reply['value']}\n{advice}"}
         return reply
 
-    def _run(self, step: str, course_id: str, assignment_id: str, **options: Any) -> Reply:
+    def _run(self, step: str | type, course: str, assignment: str, student: str = "*", **options: Any) -> Reply:
+        """`step` is a class, or its name in nbgrader's factory."""
         # Errors stay inside the block: nbgrader would not change back to the server's folder.
         with self.get_assignment_dir_config():
             try:
                 config = self.load_config()
-                config.CourseDirectory.course_id = course_id
-                config.CourseDirectory.assignment_id = assignment_id
-                make = getattr(ExchangeFactory(config=config), step)
-                make(coursedir=CourseDirectory(config=config), config=config, **options).start()
+                config.CourseDirectory.course_id = course
+                config.CourseDirectory.assignment_id = assignment
+                config.CourseDirectory.student_id = student
+                factory = ExchangeFactory(config=config)
+                make = getattr(factory, step) if isinstance(step, str) else step
+                where = CourseDirectory(config=config)
+                value = make(coursedir=where, config=config, **options).start()
             except Exception as error:
                 expected = isinstance(error, ExchangeError)
                 if not expected:
                     self.log.exception("%s failed", step)
                 return {"success": False, "value": str(error) if expected else repr(error)}
-        return {"success": True}
+        return {"success": True, "value": value}
 
 
 def _load_jupyter_server_extension(server: Any) -> None:

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from nbgrader.exchange import ExchangeError, abc
+from traitlets import Bool
 
 from betahat_exchange.client import VERSION_FILE, Course, HubExchange, shown_time
 
@@ -21,6 +22,8 @@ MARKING_SECONDS = 5  # how long Fetch Feedback waits for an attempt that is bein
 
 class FetchAssignment(HubExchange, abc.ExchangeFetchAssignment):
     """Adds what is missing, and never touches a file that is there."""
+
+    with_notebooks = Bool(True)
 
     def run(self) -> None:
         course = self.course()
@@ -31,6 +34,7 @@ class FetchAssignment(HubExchange, abc.ExchangeFetchAssignment):
             with zipfile.ZipFile(BytesIO(content)) as archive:
                 archive.extractall(staging)
             files = [path for path in Path(staging).rglob("*") if path.is_file()]
+            files = [path for path in files if self.with_notebooks or path.suffix != ".ipynb"]
             # A notebook is the sign of a finished fetch, so notebooks go last.
             for new in sorted(files, key=lambda path: path.suffix == ".ipynb"):
                 name = new.relative_to(staging)

@@ -15,7 +15,8 @@ c.JupyterHub.spawner_class = "simple"
 c.SimpleLocalProcessSpawner.home_dir_template = {homes!r} + "/{{username}}"
 c.Spawner.args.append("--allow-root")
 c.Spawner.environment.update(
-    {{"PYTHONPATH": {exchange!r}, "JUPYTER_CONFIG_PATH": {exchange!r} + "/etc"}}
+    {{"PYTHONPATH": {exchange!r}, "JUPYTER_CONFIG_PATH": {exchange!r} + "/etc",
+     "JUPYTER_PATH": {exchange!r} + "/share"}}
 )
 """
 
@@ -29,7 +30,7 @@ def demo_hub(folder):
     (home / ".jupyter" / "nbgrader_config.py").write_text(setting)
     # Used in place: installed here, it would take over the exchange for the other tests.
     more = ONE_ACCOUNT.format(homes=str(home.parent), exchange=str(REPOSITORY / "exchange"))
-    return running_hub(folder / "hub", home / "course", ["instructor"], STUDENTS, more=more)
+    return running_hub(folder / "hub", home / "course", ["instructor"], STUDENTS, markers=["marker"], more=more)
 
 
 def main(folder):
@@ -39,11 +40,12 @@ def main(folder):
     with contextlib.suppress(KeyboardInterrupt), demo_hub(folder) as hub:
         print(
             f"The Hub is at {hub.url}\n"
-            f"Log in as instructor, {' or '.join(STUDENTS)}, with the password {hub.password}\n\n"
+            f"Log in as instructor, marker, {' or '.join(STUDENTS)}, with the password {hub.password}\n\n"
             f"1. As instructor, open {hub.url}/user/instructor/formgrader\n"
             "   and press Generate, then Release, on least_squares.\n"
             "2. As a student, in a private window, open Nbgrader > Assignment List.\n"
-            "   Press Fetch, answer some questions, then press Submit and Fetch Feedback.\n\n"
+            "   Press Fetch, answer some questions, then press Submit.\n"
+            f"3. Open {hub.service_url}/ as the student, the marker or the instructor.\n\n"
             f"The log is {folder / 'hub' / 'hub.log'}. Stop with Ctrl-C.",
             flush=True,
         )

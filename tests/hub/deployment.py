@@ -24,7 +24,7 @@ c.ConfigurableHTTPProxy.api_url = proxy_api
 c.JupyterHub.authenticator_class = "dummy"
 c.DummyAuthenticator.password = password
 c.Authenticator.allow_all = False
-c.Authenticator.allowed_users = {*instructors, *students, *outsiders}
+c.Authenticator.allowed_users = {*instructors, *markers, *students, *outsiders}
 c.JupyterHub.tornado_settings = {"slow_spawn_timeout": 0}
 c.Spawner.default_url = "/lab"
 c.Spawner.http_timeout = c.Spawner.start_timeout = 180
@@ -70,7 +70,7 @@ def manual_requirements(environment):
 
 
 @contextmanager
-def running_hub(folder, course, instructors, students, *, outsiders=(), more="", **values):
+def running_hub(folder, course, instructors, students, *, markers=(), outsiders=(), more="", **values):
     """`values` replace what an administrator fills in, and `more` is further configuration."""
     urls = [f"http://127.0.0.1:{port}" for port in free_ports(4)]
     values = {
@@ -81,6 +81,7 @@ def running_hub(folder, course, instructors, students, *, outsiders=(), more="",
         "course": str(course),
         "instructors": list(instructors),
         "students": list(students),
+        "markers": list(markers),
         "outsiders": list(outsiders),
         "password": secrets.token_urlsafe(9),
         "driver": secrets.token_hex(16),
@@ -101,7 +102,7 @@ def running_hub(folder, course, instructors, students, *, outsiders=(), more="",
 
     def is_up():
         assert process.poll() is None, (folder / "hub.log").read_text()
-        return requests.get(f"{hub.service_url}/").text.startswith("betahat is running")
+        return requests.get(f"{hub.service_url}/v1/").text.startswith("betahat is running")
 
     try:
         wait_for(is_up, pause=0.5)

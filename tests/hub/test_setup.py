@@ -32,7 +32,7 @@ def test_students_on_a_hub_get_the_libraries_of_a_laptop():
 def test_only_the_owners_server_starts_in_the_closed_environment():
     config = Config()
     values = dict.fromkeys(("service", "owner", "course", "listen", "proxy"), "")
-    people = {"instructors": ["ada", "assistant"], "students": ["s01"]}
+    people = {"instructors": ["ada", "assistant"], "students": ["s01"], "markers": []}
     exec(manual_lines(), {"c": config, "programs": "/staff", **values, **people})
 
     def command(name):

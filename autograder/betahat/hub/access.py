@@ -10,14 +10,15 @@ from dataclasses import dataclass, field
 from http import HTTPStatus
 from typing import Any, ClassVar, TypeVar
 
-from jupyterhub.services.auth import HubAuth
+from jupyterhub.services.auth import HubAuth, HubOAuth
 from tornado import web
 
 from betahat.course.live import LiveCourse
 from betahat.errors import BetahatError, Refusal
 from betahat.hub.instructor_api import InstructorApi
-from betahat.hub.scopes import teaching_scope
+from betahat.hub.scopes import marking_scope, teaching_scope
 from betahat.hub.student_api import StudentApi
+from betahat.web.login import Role
 
 log = logging.getLogger(__name__)
 Result = TypeVar("Result")
@@ -30,9 +31,11 @@ THREADS = {"receipts": 4, "lists": 2, "pages": 1, "instructors": 2}
 @dataclass
 class Service:
     name: str
-    auth: HubAuth
+    auth: HubAuth  # remembers a token for long enough to carry a deadline rush
+    login: HubOAuth  # for pages and instructors' routes, where a withdrawn role must soon show
     live: LiveCourse
     wake_grader: Callable[[], None]
+    public_url: str = ""  # of the pages, if the Hub knows its own
     pools: dict[str, ThreadPoolExecutor] = field(
         default_factory=lambda: {kind: ThreadPoolExecutor(n) for kind, n in THREADS.items()}
     )
@@ -44,6 +47,29 @@ class Service:
     @property
     def teaching_scope(self) -> str:
         return teaching_scope(self.name)
+
+    def roles(self, user: dict[str, Any]) -> Role:
+        """Staff may try an assignment, so whoever has access has a student's role too."""
+        # The Hub names the owner of any token. Whether it may come here is for us to check.
+        if not self.auth.check_scopes(self.auth.access_scopes, user):
+            raise Refusal(
+                HTTPStatus.FORBIDDEN,
+                "You have no access to this course. If you have just joined it, stop your server "
+                "and start it again (File > Hub Control Panel).",
+            )
+        roles = Role.STUDENT
+        if self.teaching_scope in user["scopes"]:
+            roles |= Role.INSTRUCTOR
+        if marking_scope(self.name) in user["scopes"]:
+            roles |= Role.MARKER
+        return roles
+
+    def count_request(self, login: str) -> None:
+        recent, now = self.requests[login], time.monotonic()
+        if len(recent) == REQUESTS_PER_MINUTE and now - recent[0] < 60:
+            message = f"You have made {REQUESTS_PER_MINUTE} requests in a minute. Wait a minute."
+            raise Refusal(HTTPStatus.TOO_MANY_REQUESTS, message)
+        recent.append(now)
 
 
 class Route(web.RequestHandler):
@@ -66,24 +92,19 @@ class Route(web.RequestHandler):
         service = self.service
         scheme, _, token = self.request.headers.get("Authorization", "").partition(" ")
         has_token = scheme.lower() in ("token", "bearer") and token.isascii() and token.strip()
-        user = await service.auth.user_for_token(token.strip(), sync=False) if has_token else None
+        auth = service.login if self.for_instructors else service.auth
+        user = await auth.user_for_token(token.strip(), sync=False) if has_token else None
         if not user:
             message = "The Hub does not know your token. Stop your server and start it again."
             raise Refusal(HTTPStatus.UNAUTHORIZED, message)
-        # The Hub names the owner of any token. Whether it may come here is for us to check.
-        if not service.auth.check_scopes(service.auth.access_scopes, user):
-            raise Refusal(
-                HTTPStatus.FORBIDDEN,
-                "You have no access to this course. If you have just joined it, stop your server "
-                "and start it again (File > Hub Control Panel).",
-            )
+        roles = service.roles(user)
         self.login, self.is_person = user["name"], user["kind"] == "user"
-        self.teaches = service.teaching_scope in user["scopes"]
+        self.teaches, self.is_staff = Role.INSTRUCTOR in roles, roles != Role.STUDENT
         if not self.teaches:
             if self.for_instructors or not self.is_person:
                 message = f"This is for instructors, who hold the scope {service.teaching_scope}."
                 raise Refusal(HTTPStatus.FORBIDDEN, message)
-            self._count_request()
+            service.count_request(self.login)
 
     @property
     def person(self) -> str:
@@ -111,10 +132,3 @@ class Route(web.RequestHandler):
             super().log_exception(kind, error, traceback)
         elif not isinstance(error, Refusal):
             log.error("%s", error)
-
-    def _count_request(self) -> None:
-        recent, now = self.service.requests[self.login], time.monotonic()
-        if len(recent) == REQUESTS_PER_MINUTE and now - recent[0] < 60:
-            message = f"You have made {REQUESTS_PER_MINUTE} requests in a minute. Wait a minute."
-            raise Refusal(HTTPStatus.TOO_MANY_REQUESTS, message)
-        recent.append(now)

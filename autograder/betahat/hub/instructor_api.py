@@ -1,5 +1,6 @@
 """What an instructor can do through the service: Formgrader's exchange buttons."""
 
+from datetime import UTC, datetime
 from http import HTTPStatus
 from typing import Any
 
@@ -12,7 +13,7 @@ from betahat.course.live import LiveCourse
 from betahat.dates import show_time
 from betahat.errors import Refusal
 from betahat.hub.offers import has_release
-from betahat.hub.student_api import sent
+from betahat.hub.student_api import position, sent
 from betahat.nbgrader_io.timestamps import format_timestamp
 from betahat.runner import sandbox_problem
 from betahat.workflow.adjust import offer
@@ -47,14 +48,28 @@ class InstructorApi:
         offer(course, course.find_assignment(name), offered=False)
         return f"Students can no longer fetch or submit {name}. What they handed in is kept."
 
-    def release_feedback(self, name: str, student: str | None) -> str:
+    def release_feedback(self, name: str, student: str | None, by: str) -> str:
         course = self._live.current()
         name = course.find_assignment(name)
-        release_feedback(course, name, course.find_student(student) if student else None)
+        release_feedback(course, name, course.find_student(student) if student else None, by=by)
+        whom = f" --student {student}" if student else ""
         return (
             f"{student or 'Students'} can fetch feedback on {name}, with your marks as they stand "
-            "at that moment. Whoever can see all their marks cannot submit again."
+            "at that moment. Whoever can see all their marks cannot submit again. To undo this: "
+            f"nbgrader release_feedback {name}{whom} --ReleaseFeedback.undo=True"
         )
+
+    def hold_feedback(self, name: str, student: str | None) -> str:
+        course = self._live.current()
+        name = course.find_assignment(name)
+        student = course.find_student(student) if student else None
+        release_feedback(course, name, student, undo=True)
+        if student is None:
+            return f"The release of feedback on {name} to the class is undone."
+        made = len(sent(course, name, student))
+        closed = position(course, name, student, made, datetime.now(UTC)).closed
+        now = f'They still cannot submit, and read: "{closed}"' if closed else "They can submit."
+        return f"The release of feedback on {name} to {student} is undone. {now}"
 
     def progress(self, name: str) -> dict[str, Any]:
         course = self._live.current()

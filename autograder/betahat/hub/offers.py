@@ -7,6 +7,8 @@ from betahat.course.records import Removal
 from betahat.errors import Refusal
 from betahat.lms.people import Person
 
+REMOVED = "You are no longer on this course's roster. Ask your instructor."
+
 
 def offered(course: Course) -> list[str]:
     """The assignments that are released, whether or not they have opened."""
@@ -19,15 +21,18 @@ def has_release(course: Course, name: str) -> bool:
     return any(course.folder("release", name).glob("*.ipynb"))
 
 
-def enrol_if_new(course: Course, student: str, *, teaches: bool) -> None:
+def was_removed(course: Course, student: str) -> bool:
+    removal = course.store.removed.get("", student)
+    return removal is not None and not removal.staff
+
+
+def enrol_if_new(course: Course, student: str, *, staff: bool) -> None:
     """Staff may try an assignment, but they are not students unless the roster lists them."""
     if student in course.people([student]):
         return
-    removal = course.store.removed.get("", student)
-    if removal and not removal.staff and not teaches:
-        message = "You are no longer on this course's roster. Ask your instructor."
-        raise Refusal(HTTPStatus.FORBIDDEN, message)
-    if not teaches:
+    if not staff and was_removed(course, student):
+        raise Refusal(HTTPStatus.FORBIDDEN, REMOVED)
+    if not staff:
         course.enrol([Person(id=student)])
-    elif not removal:
+    elif not course.store.removed.text("", student):
         course.store.removed.put("", {student: Removal(staff=True)})

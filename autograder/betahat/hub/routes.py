@@ -34,6 +34,7 @@ class _Course(Route):
                 "course": course.nbgrader.course_id or self.service.name,
                 "user": self.login,
                 "teaches": self.teaches,
+                "pages": self.service.public_url or self.service.login.base_url,
                 "assignments": names,
                 "max_mb": course.settings.limits.submission_mb,
                 "max_files": course.limits.files,
@@ -41,9 +42,15 @@ class _Course(Route):
         )
 
 
+class _Overview(Route):
+    async def get(self) -> None:
+        listed = await self.work("lists", self.student_api.overview, self.person)
+        self.finish({"assignments": listed})
+
+
 class _Handout(Route):
     async def get(self, name: str) -> None:
-        content = await self.work("pages", self.student_api.fetch, self.person, name, self.teaches)
+        content = await self.work("pages", self.student_api.fetch, self.person, name, self.is_staff)
         self.set_header("Content-Type", "application/zip")
         self.finish(content)
 
@@ -82,7 +89,7 @@ class _Submit(Route):
         assert self._file
         self._file.close()
         key = self.request.headers.get("Idempotency-Key", "")[:100]
-        arguments = (self.login, name, self._upload, key, now, self.teaches)
+        arguments = (self.login, name, self._upload, key, now, self.is_staff)
         number, attempt = await self.work("receipts", self.student_api.submit, *arguments)
         self.service.wake_grader()
         log.info("Receipt %s: %s, %s, attempt %d", attempt.receipt, self.login, name, number)
@@ -147,9 +154,12 @@ class _Release(_InstructorRoute):
 
 class _ReleaseFeedback(_InstructorRoute):
     async def put(self, name: str) -> None:
-        await self.tell(
-            self.instructor_api.release_feedback, name, self.get_query_argument("student", None)
-        )
+        student = self.get_query_argument("student", None)
+        await self.tell(self.instructor_api.release_feedback, name, student, self.login)
+
+    async def delete(self, name: str) -> None:
+        student = self.get_query_argument("student", None)
+        await self.tell(self.instructor_api.hold_feedback, name, student)
 
 
 class _Progress(_InstructorRoute):
@@ -170,13 +180,15 @@ class _Status(_InstructorRoute):
 class _Alive(web.RequestHandler):
     def get(self) -> None:
         self.set_header("Content-Type", "text/plain")
-        self.finish("betahat is running. In JupyterLab, open Nbgrader > Assignment List.\n")
+        self.finish("betahat is running.\n")
 
 
-def application(service: Service, prefix: str) -> web.Application:
+def api_rules(service: Service, prefix: str) -> list[web.URLSpec]:
+    """`prefix` is a regular expression."""
     routes = {
         "course": _Course,
         "attempts": _OwnAttempts,
+        "assignments": _Overview,
         "assignments/([^/]+)": _Handout,
         "assignments/([^/]+)/attempts": _Submit,
         "assignments/([^/]+)/attempts/([^/]+)/feedback": _Feedback,
@@ -189,4 +201,4 @@ def application(service: Service, prefix: str) -> web.Application:
     rules = [
         web.url(f"{prefix}v1/{path}", route, {"service": service}) for path, route in routes.items()
     ]
-    return web.Application([web.url(prefix, _Alive), *rules])
+    return [web.url(f"{prefix}v1/", _Alive), *rules]

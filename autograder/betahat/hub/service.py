@@ -13,21 +13,27 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from filelock import FileLock, Timeout
-from jupyterhub.services.auth import HubAuth
+from jupyterhub.services.auth import HubAuth, HubOAuth
+from tornado import web
 from tornado.httpserver import HTTPServer
 
 from betahat.course.course import HUB_FOLDER, PRIVATE_FOLDER
 from betahat.course.live import LiveCourse
 from betahat.errors import BetahatError
+from betahat.files.reading import MB
 from betahat.hub.access import Service
 from betahat.hub.archives import INCOMING_FOLDER
-from betahat.hub.routes import application
+from betahat.hub.login import HubLogin, cookie_secret, login_rules
+from betahat.hub.routes import api_rules
+from betahat.hub.student_pages import STUDENT_PAGES
 from betahat.hub.worker import LOG_FORMAT
+from betahat.web.application import pages_application
+from betahat.web.site import Site
 
 log = logging.getLogger(__name__)
 IDENTITY_SECONDS = 60  # how long the Hub's word on a token is relied on
+ROLE_SECONDS = 5  # the same, for the pages and for instructors' routes
 UPLOAD_SECONDS = 600
-SMALL_BODY = 2**16
 
 
 def serve(folder: Path) -> None:
@@ -97,14 +103,19 @@ async def _run(live: LiveCourse) -> None:
     prefix = os.environ.get("JUPYTERHUB_SERVICE_PREFIX", f"/services/{name}/")
     access = {"access:services", f"access:services!service={name}"}
     auth = HubAuth(access_scopes=access, cache_max_age=IDENTITY_SECONDS)
+    login = HubOAuth(
+        access_scopes=access,
+        cache_max_age=ROLE_SECONDS,
+        base_url=prefix,
+        # The Hub's own default, for a service that it does not start itself.
+        oauth_client_id=os.environ.get("JUPYTERHUB_CLIENT_ID") or f"service-{name}",
+    )
     live.current().gradebook.assignments()  # a damaged one shows now, not at the first receipt
     grader = _GradingProcess(live.root)
-    service = Service(name, auth, live, grader.wake)
-    server = HTTPServer(
-        application(service, re.escape(prefix)),
-        max_body_size=SMALL_BODY,
-        body_timeout=UPLOAD_SECONDS,
-    )
+    public_url = os.environ.get("JUPYTERHUB_PUBLIC_URL", "")
+    service = Service(name, auth, login, live, grader.wake, public_url)
+    site = Site(live, HubLogin(service), prefix)
+    server = HTTPServer(_application(service, site), max_body_size=MB, body_timeout=UPLOAD_SECONDS)
     server.listen(url.port or 80, url.hostname, backlog=1024)
     log.info("Serving %s at %s", live.root, url.geturl())
     stopping = asyncio.Event()
@@ -116,6 +127,13 @@ async def _run(live: LiveCourse) -> None:
             await asyncio.wait_for(stopping.wait(), 1)
     server.stop()
     grader.stop()
+
+
+def _application(service: Service, site: Site) -> web.Application:
+    prefix, secret = re.escape(site.prefix), cookie_secret(service.live.root)
+    pages = pages_application(site, STUDENT_PAGES, cookie_secret=secret)
+    rules = [*api_rules(service, prefix), *login_rules(service, prefix)]
+    return web.Application([*rules, (".*", pages)], cookie_secret=secret)
 
 
 def _require_owner(folder: Path) -> None:

@@ -4,8 +4,9 @@ import secrets
 from datetime import UTC, datetime, timedelta
 from http import HTTPStatus
 from pathlib import Path
+from typing import Any
 
-from betahat.course.attempts import AttemptRecorder
+from betahat.course.attempts import AttemptRecorder, hand_ins
 from betahat.course.course import Course
 from betahat.course.edits import take_in_gradebook
 from betahat.course.final_scores import Scorer
@@ -13,6 +14,7 @@ from betahat.course.issued_data import issue_data
 from betahat.course.lesson import DATA_FILE, WORKSHEET_FILE
 from betahat.course.live import LiveCourse
 from betahat.course.records import Attempt, Fetched, Queued
+from betahat.course.submissions import Submission
 from betahat.dates import show_time
 from betahat.errors import BetahatError, Refusal
 from betahat.files.reading import MB, read_folder
@@ -49,7 +51,20 @@ class StudentApi:
         course = self._live.current()
         return [n for n in offered(course) if before_opening or not _opens_later(course, n)]
 
-    def fetch(self, login: str, name: str, teaches: bool) -> bytes:
+    def overview(self, login: str) -> list[dict[str, Any]]:
+        """For Assignment List: each open assignment's terms, and the files of its handout."""
+        course, student, listed = self._live.current(), self.student(login), []
+        for name in self.on_offer():
+            made = len(sent(course, name, student))
+            own = position(course, name, student, made, datetime.now(UTC))
+            folder = course.folder("release", name)
+            files = {path.name for path in folder.glob("[!._]*") if path.is_file()}
+            files |= {DATA_FILE, WORKSHEET_FILE} if course.has_own_data(name) else set()
+            terms = [own.due_words(course.settings.timezone), own.attempts_words]
+            listed.append({"assignment": name, "terms": terms, "files": sorted(files)})
+        return listed
+
+    def fetch(self, login: str, name: str, staff: bool) -> bytes:
         course, student = self._open_course(name), self.student(login)
         # From release/, which has been checked for solutions. The source may be half edited.
         folder = course.folder("release", name)
@@ -57,7 +72,7 @@ class StudentApi:
         if not files:
             message = f"{name} has no files just now. Try again, then tell your instructor."
             raise Refusal(HTTPStatus.SERVICE_UNAVAILABLE, message)
-        enrol_if_new(course, student, teaches=teaches)
+        enrol_if_new(course, student, staff=staff)
         if course.has_own_data(name):
             lesson = self._live.lesson(name)
             issue_data(lesson, [student])
@@ -68,7 +83,7 @@ class StudentApi:
         return zipped(files)
 
     def submit(
-        self, login: str, name: str, upload: Path, key: str, now: datetime, teaches: bool
+        self, login: str, name: str, upload: Path, key: str, now: datetime, staff: bool
     ) -> tuple[int, Attempt]:
         """The attempt and its number. Both the files and the record are on the disk by then."""
         student = self.student(login)
@@ -82,7 +97,7 @@ class StudentApi:
                 f"You have not fetched {name}, so this work is not on your own data. Rename the "
                 "folder, fetch the assignment, and work in the new folder.",
             )
-        enrol_if_new(course, student, teaches=teaches)
+        enrol_if_new(course, student, staff=staff)
         submission = read_upload(course, upload)
         size = sum(map(len, submission.files.values()))
         recorder = AttemptRecorder(course, name)
@@ -92,6 +107,7 @@ class StudentApi:
                 _admit_again(
                     course, size, before, position(course, name, student, len(before), now)
                 )
+                _require_change(course, name, student, submission, before)
             attempt = recorder.prepare(
                 student, submission, "hub", submitted_at=now, time_source="the Hub's clock", **facts
             )
@@ -158,6 +174,22 @@ def _admit_again(course: Course, size: int, before: list[Attempt], position: Pos
             HTTPStatus.REQUEST_ENTITY_TOO_LARGE,
             f"Your attempts together may hold {room} MB at most. Move large files out of the "
             "assignment's folder, then submit again.",
+        )
+
+
+def _require_change(
+    course: Course, name: str, student: str, submission: Submission, before: list[Attempt]
+) -> None:
+    """The same work again is nearly always a notebook whose changes were not saved."""
+    latest = hand_ins(course, name, student)[-1].attempt
+    if latest.number != before[-1].number:  # other work has reached the instructor since
+        return
+    work = submission.work  # empty for a printout, which may still have changed
+    if submission.content == latest.content or (work == latest.work and all(work.values())):
+        raise Refusal(
+            HTTPStatus.CONFLICT,
+            f"This is the same as attempt {len(before)}, which is safely handed in. If you have "
+            "changed your notebook, save it first, then submit again. No attempt was used.",
         )
 
 
