@@ -63,7 +63,9 @@ class Panel(AssignmentList):
             self._failure = reply | {"value": f"{what} was not fetched. {reply['value']}\n{advice}"}
         return reply
 
-    def _run(self, step: str | type, course: str, assignment: str, student: str = "*", **options: Any) -> Reply:
+    def _run(
+        self, step: str | type, course: str, assignment: str, student: str = "*", **options: Any
+    ) -> Reply:
         """`step` is a class, or its name in nbgrader's factory."""
         # Errors stay inside the block: nbgrader would not change back to the server's folder.
         with self.get_assignment_dir_config():

@@ -1,8 +1,10 @@
 """A user of the service, at the level of its routes."""
 
 import json
+import os
 from dataclasses import dataclass
 from io import BytesIO
+from pathlib import Path
 from zipfile import ZipFile
 
 import requests
@@ -10,6 +12,7 @@ from bs4 import BeautifulSoup
 
 from betahat.files.writing import zipped
 from tests.processes import wait_for
+from tests.web.serving import Client as FormClient
 
 
 @dataclass
@@ -57,8 +60,25 @@ class Client:
         wait_for(lambda: self.ok("GET", route).json()["waiting"] == 0, seconds=600)
 
 
+class Pages(FormClient):
+    """The same user on the pages. Their token stands in for the cookie of the Hub's login."""
+
+    def __init__(self, user):
+        self.base, self.session = f"{user.url}/", requests.Session()
+        self.session.headers["Authorization"] = f"token {user.token}"
+
+    def words(self, path):
+        self.get(path)
+        return self.text
+
+
 def refusal(response):
     return f"{response.status_code} {response.json()['message']}"
+
+
+def screenshot(page, name):
+    if folder := os.environ.get("BETAHAT_SCREENSHOTS"):
+        page.screenshot(path=Path(folder, f"{name}.png"), full_page=True)
 
 
 def notebook_file(name, notebook):

@@ -21,6 +21,7 @@ from tests.processes import free_ports, wait_for
 from tests.seeds import seeded
 
 ACCESS, TEACH = "access:services!service=betahat", "custom:betahat:teach"
+MARK = "custom:betahat:mark"
 
 
 class WhoAmI(BaseHTTPRequestHandler):
@@ -49,7 +50,7 @@ class Site:
         self.process = subprocess.Popen(
             [sys.executable, "-m", "betahat", "hub"], cwd=self.root, env=self.environment()
         )
-        wait_for(lambda: requests.get(f"{self.url}/").ok)
+        wait_for(lambda: requests.get(f"{self.url}/v1/").ok)
 
     def environment(self):
         return os.environ | {

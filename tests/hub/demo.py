@@ -30,7 +30,9 @@ def demo_hub(folder):
     (home / ".jupyter" / "nbgrader_config.py").write_text(setting)
     # Used in place: installed here, it would take over the exchange for the other tests.
     more = ONE_ACCOUNT.format(homes=str(home.parent), exchange=str(REPOSITORY / "exchange"))
-    return running_hub(folder / "hub", home / "course", ["instructor"], STUDENTS, markers=["marker"], more=more)
+    return running_hub(
+        folder / "hub", home / "course", ["instructor"], STUDENTS, markers=["marker"], more=more
+    )
 
 
 def main(folder):
@@ -40,7 +42,8 @@ def main(folder):
     with contextlib.suppress(KeyboardInterrupt), demo_hub(folder) as hub:
         print(
             f"The Hub is at {hub.url}\n"
-            f"Log in as instructor, marker, {' or '.join(STUDENTS)}, with the password {hub.password}\n\n"
+            f"Log in as instructor, marker, {' or '.join(STUDENTS)}, "
+            f"with the password {hub.password}\n\n"
             f"1. As instructor, open {hub.url}/user/instructor/formgrader\n"
             "   and press Generate, then Release, on least_squares.\n"
             "2. As a student, in a private window, open Nbgrader > Assignment List.\n"

@@ -70,7 +70,9 @@ def manual_requirements(environment):
 
 
 @contextmanager
-def running_hub(folder, course, instructors, students, *, markers=(), outsiders=(), more="", **values):
+def running_hub(
+    folder, course, instructors, students, *, markers=(), outsiders=(), more="", **values
+):
     """`values` replace what an administrator fills in, and `more` is further configuration."""
     urls = [f"http://127.0.0.1:{port}" for port in free_ports(4)]
     values = {

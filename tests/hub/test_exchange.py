@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from datetime import UTC, datetime
 
 import pytest
 from nbgrader.coursedir import CourseDirectory
@@ -58,13 +59,34 @@ def test_the_panel_shows_receipt_and_feedback(site, panel, tmp_path):
         return panel.list_assignments("stats")["value"][-1]["submissions"][0]
 
     panel.fetch_assignment("stats", "quiz")
-    assert panel.submit_assignment("stats", "quiz") == {"success": True}
+    assert panel.submit_assignment("stats", "quiz")["success"]
     site.teacher.drain("quiz")
     assert " UTC · receipt " in submission()["timestamp"]
     assert submission()["has_exchange_feedback"] and not submission()["has_local_feedback"]
     panel.fetch_feedback("stats", "quiz")
     assert "No answer" in (tmp_path / submission()["local_feedback_path"] / "quiz.html").read_text()
     assert not submission()["feedback_updated"]
+
+
+def test_the_panel_gives_the_terms_and_gets_lost_data_back(site, panel, tmp_path):
+    def quiz():
+        (course,) = panel.overview()["value"]
+        assert course["pages"] == "/services/betahat/"
+        return next(entry for entry in course["assignments"] if entry["assignment"] == "quiz")
+
+    site.rules(attempts=2)
+    site.course.gradebook.set_due_date("quiz", datetime(2099, 3, 8, 17, tzinfo=UTC))
+    assert quiz()["terms"] == ["Due Sun 2099-03-08 17:00 UTC", "2 of 2 attempts left"]
+    assert quiz()["missing"] == []
+    panel.fetch_assignment("stats", "quiz")
+    folder = tmp_path / "quiz"
+    data = (folder / "data.csv").read_bytes()
+    (folder / "data.csv").unlink()
+    (folder / "quiz.ipynb").rename(folder / "mine.ipynb")
+    assert quiz()["missing"] == ["data.csv"]
+    assert panel.restore("stats", "quiz")["success"]
+    assert (folder / "data.csv").read_bytes() == data
+    assert not (folder / "quiz.ipynb").exists()
 
 
 def test_the_panel_says_why_something_failed(site, panel, tmp_path, monkeypatch):

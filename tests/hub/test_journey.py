@@ -5,7 +5,7 @@ import os
 import pwd
 import re
 import tempfile
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from pathlib import Path
@@ -15,11 +15,12 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
+from betahat.hub.archives import INCOMING_FOLDER
 from betahat.hub.rules import MARKED_LATER
 from betahat.workflow.demo import answered
-from tests.browser import chromium
+from tests.browser import chromium, tab
 from tests.hub.accounts import environment, run_as, unix_accounts
-from tests.hub.client import Client, refusal
+from tests.hub.client import Client, refusal, screenshot
 from tests.hub.deployment import manual_requirements, running_hub
 from tests.processes import wait_for
 from tests.seeds import seeded
@@ -27,6 +28,7 @@ from tests.seeds import seeded
 pytestmark = pytest.mark.hub
 A = "least_squares"
 SLIP = {"s2_e": "s2_e = sse / (len(x) - 1)"}
+MARKERS = ["marker-a", "marker-b"]  # they need no account and no server
 PATIENCE_MS = 90_000
 USERS_ENVIRONMENT = """
 c.Spawner.cmd = ["{0}/jupyterhub-singleuser"]
@@ -61,6 +63,7 @@ def world(program):
                 course,
                 [teacher],
                 [names["early"]],
+                markers=MARKERS,
                 outsiders=[names["late"]],
                 programs=str(staff),
                 owner=teacher,
@@ -78,7 +81,13 @@ def world(program):
             return run_as(teacher, staff / "betahat", *arguments, cwd=course, **options).stdout
 
         yield SimpleNamespace(
-            **users, hub=hub, course=course, staff=staff, students=students, betahat=betahat
+            **users,
+            browser=browser,
+            hub=hub,
+            course=course,
+            staff=staff,
+            students=students,
+            betahat=betahat,
         )
 
 
@@ -98,9 +107,7 @@ class User:
     def log_in(self, path):
         wait_for(lambda: self.hub.api("GET", f"users/{self.name}")["server"], pause=0.5)
         self.page.goto(f"{self.hub.url}/hub/login?next=/user/{self.name}/{path}")
-        self.page.fill("#username_input", self.name)
-        self.page.fill("#password_input", self.hub.password)
-        self.page.click("#login_submit")
+        give_password(self.page, self.hub, self.name)
 
     def open_assignment_list(self):
         self.page.get_by_role("menuitem", name="Nbgrader").click()
@@ -142,8 +149,32 @@ class User:
         return max((self.home / A / "feedback").glob("*/*.html")).read_text()
 
     def shoot(self, name):
-        if folder := os.environ.get("BETAHAT_SCREENSHOTS"):
-            self.page.screenshot(path=Path(folder, f"{name}.png"))
+        screenshot(self.page, name)
+
+
+def give_password(page, hub, name):
+    page.fill("#username_input", name)
+    page.fill("#password_input", hub.password)
+    page.click("#login_submit")
+
+
+@contextmanager
+def logged_in(world, name):
+    """At the service's own address, in a browser that has not seen the Hub."""
+    with tab(world.browser) as page:
+        page.set_default_timeout(PATIENCE_MS)
+        page.goto(world.hub.service_url)
+        give_password(page, world.hub, name)
+        yield page
+
+
+@contextmanager
+def opened_by(link):
+    with link.page.context.expect_page() as opened:
+        link.click()
+    with opened.value as page:
+        page.set_default_timeout(PATIENCE_MS)
+        yield page
 
 
 def complaints(log):
@@ -171,6 +202,12 @@ def notebook_at(path):
     return notebook
 
 
+def service_of(world):
+    children = psutil.Process(world.hub.process.pid).children()
+    (service,) = [child for child in children if child.cmdline()[-1:] == ["hub"]]
+    return service
+
+
 def exported(world):
     students = json.loads(world.betahat("export", A, "--format", "json"))["students"]
     return {student["id"]: student for student in students}
@@ -195,6 +232,12 @@ def test_generate_shows_students_nothing_and_release_does(world):
     assert "Students can fetch" in teacher.act(A, "release", "release")
     expect(teacher.page.locator("tr", has_text=A)).to_contain_text("released")
     teacher.shoot("formgrader")
+    for cell, folder in (("name", "source"), ("preview", "release")):
+        address = (
+            teacher.page.locator("tr", has_text=A).locator(f"td.{cell} a").get_attribute("href")
+        )
+        assert os.path.normpath(address) == f"/user/{teacher.name}/tree/stats/{folder}/{A}"
+        assert teacher.page.request.get(world.hub.url + address).ok
     student.refresh()
     expect(student.panel("released")).to_contain_text(A)
 
@@ -210,6 +253,19 @@ def test_a_failed_fetch_is_visible_and_can_be_repeated(world):
     student.press("Fetch")
     expect(student.panel("fetched").get_by_role("button", name="Submit")).to_be_visible()
     assert {path.name for path in student.notebook.parent.iterdir()} >= {"data.csv", f"{A}.ipynb"}
+
+
+def test_assignment_list_gives_the_terms_and_gets_lost_data_back(world):
+    student, data = world.early, world.early.home / A / "data.csv"
+    before = data.read_bytes()
+    data.unlink()
+    student.refresh()
+    terms = student.page.locator("#betahat-courses")
+    expect(terms).to_contain_text("No due time · 2 of 2 attempts left · Missing: data.csv")
+    student.shoot("missing_data")
+    student.press("Get back")
+    expect(terms).to_contain_text("Restored: data.csv")
+    assert data.read_bytes() == before
 
 
 def test_validate_says_what_the_self_check_says(world):
@@ -237,7 +293,29 @@ def test_submit_gives_a_receipt_and_feedback_with_no_instructor(world):
     for words in ("Score so far", "A common slip", "Right method", MARKED_LATER):
         expect(page).to_contain_text(words)
     student.shoot("feedback")
+    page.locator(".overview a").last.click()
+    expect(page.locator(".question").last).to_be_in_viewport()
     student.page.get_by_role("tab", name="Assignments").click()
+
+
+def test_submit_without_a_change_uses_no_attempt(world):
+    assert "same as attempt 1" in world.early.refused_submission()
+    expect(world.early.page.locator("#betahat-courses")).to_contain_text("1 of 2 attempts left")
+
+
+def test_submit_saves_what_is_open_in_the_editor(world):
+    student, notes = world.early, world.early.home / A / "notes.txt"
+    run_as(student.name, "touch", notes)
+    world.betahat("set", A, "--attempts", "3")
+    student.page.locator(".jp-BreadCrumbs-home").click()
+    student.page.locator(".jp-DirListing-item", has_text=A).dblclick()
+    student.page.locator(".jp-DirListing-item", has_text="notes.txt").dblclick()
+    student.page.locator(".jp-FileEditor .cm-content").fill("Not saved yet.")
+    student.page.get_by_role("tab", name="Assignments").click()
+    student.press("Submit")
+    expect(student.panel("submitted")).to_contain_text("attempt 2 of 3")
+    sent = world.course / "submitted" / student.name / A / "notes.txt"
+    assert wait_for(sent.read_text) == "Not saved yet."
 
 
 def test_a_late_enroller_gets_own_data_and_no_more(world):
@@ -267,9 +345,7 @@ def test_backdating_fails_and_a_killed_service_loses_nothing(world):
     world.betahat("set", A, "--due", datetime.now(UTC).isoformat(), "--attempts", "0")
     files = {f"{A}.ipynb": late.notebook.read_bytes(), "timestamp.txt": b"2001-01-01 00:00:00 UTC"}
     receipt = client.submit(A, files)
-    children = psutil.Process(world.hub.process.pid).children()
-    (service,) = [child for child in children if child.cmdline()[-1] == "hub"]
-    service.kill()
+    service_of(world).kill()
     assert "late, with no penalty" in client.page(A, receipt)
     assert [attempt["receipt"] for attempt in client.attempts()] == [receipt["receipt"]]
 
@@ -283,9 +359,93 @@ def test_limits_are_refused_in_plain_words(world):
     assert "may hold 1 MB" in student.refused_submission()
     big.unlink()
     files, client = {f"{A}.ipynb": world.late.notebook.read_bytes()}, world.late.client()
-    responses = [client.send(A, files) for _ in range(2)]
+    responses = [client.send(A, files | {"notes.txt": note}) for note in (b"one", b"two")]
     assert "Wait a minute" in refusal(next(r for r in responses if not r.ok))
     settings.write_text(before)
+
+
+def test_two_markers_mark_at_once_until_one_loses_the_role(world):
+    with logged_in(world, MARKERS[0]) as one, logged_in(world, MARKERS[1]) as two:
+        for page in (one, two):
+            page.get_by_role("link", name=re.compile(r"^Mark \d")).press("Enter")
+            expect(page.locator("#start")).to_be_focused()
+        codes = [page.locator(".decision [name=code]").input_value() for page in (one, two)]
+        assert codes[0] != codes[1]
+        screenshot(one, "marker")
+        for page, code in zip((one, two), codes, strict=True):
+            for key in ("1", "2", "3", "Enter"):
+                page.keyboard.press(key)
+            expect(page.locator(".last")).to_contain_text(code[:6])
+        assert [student["awaiting_manual"] for student in exported(world).values()] == [[], []]
+        assert one.goto(f"{world.hub.service_url}/assignments/{A}").status == 403
+        world.hub.api("DELETE", "groups/betahat-markers/users", users=[MARKERS[1]])
+        marking = f"{world.hub.service_url}/marking"
+        wait_for(lambda: two.goto(marking).status == 403, seconds=45, pause=1)
+        assert one.goto(marking).ok
+
+
+def test_a_student_asks_from_their_page_and_reads_the_reply(world):
+    link = world.early.page.get_by_role("link", name="Your page for stats")
+    with opened_by(link) as own, logged_in(world, MARKERS[0]) as marker:
+        own.get_by_role("link", name="Feedback on attempt 2").click()
+        expect(own.locator("main")).to_contain_text("A common slip")
+        own.go_back()
+        screenshot(own, "own_page")
+        own.get_by_role("link", name="looked at again").click()
+        own.locator("[name=question][value$=s2_e]").check()
+        own.get_by_label("What did the marking overlook?").fill("The book has n - 1.")
+        own.get_by_role("button", name="Send the request").click()
+        expect(own.get_by_role("status")).to_contain_text("with the markers")
+        marker.wait_for_url("**/marking")
+        marker.goto(f"{world.hub.service_url}/marking/{A}/s2_e")
+        marker.locator("[name=reply]").fill("That is for one mean.")
+        marker.get_by_role("button", name="Save and go on").click()
+        expect(marker.locator(".last")).to_be_visible()
+        own.reload()
+        expect(own.locator("main")).to_contain_text("That is for one mean.")
+        screenshot(own, "own_reply")
+        assert own.goto(f"{world.hub.service_url}/marking").status == 403
+        unsigned = {"form": {"do": "ask", "question": f"{A}/x_bar", "text": "From elsewhere."}}
+        assert (
+            own.request.post(f"{world.hub.service_url}/me/{A}/requests", **unsigned).status == 403
+        )
+
+
+def test_the_menu_leads_the_instructor_to_formgrader_and_the_class(world):
+    teacher = world.teacher
+    teacher.page.goto(f"{world.hub.url}/user/{teacher.name}/lab")
+    teacher.page.get_by_role("menuitem", name="Nbgrader").click()
+    teacher.page.get_by_role("menuitem", name="Formgrader", exact=True).click()
+    with opened_by(teacher.page.get_by_role("link", name="Open Formgrader")) as page:
+        expect(page.locator("#main-table")).to_contain_text(A)
+    teacher.shoot("menu")
+    with opened_by(teacher.page.get_by_role("link", name="Open the pages of stats")) as page:
+        page.get_by_role("link", name="Roster").click()
+        roster = f"id,name\n{world.early.name},Simulated Student\n".encode()
+        file = {"name": "roster.csv", "mimeType": "text/csv", "buffer": roster}
+        page.set_input_files("[name=roster]", file)
+        page.get_by_role("button", name="Import").click()
+        expect(page.locator("main")).to_contain_text("Simulated Student")
+        page.goto(f"{world.hub.service_url}/assignments/{A}")
+        expect(page.locator("main")).to_contain_text(world.late.name)
+        screenshot(page, "class")
+
+
+def test_formgrader_asks_before_a_release_to_one_student_and_can_undo_it(world):
+    page, student = world.teacher.page, world.early.client()
+    world.teacher.formgrader(f"manage_submissions/{A}")
+    for button, words, terms in (
+        ("Release", "can fetch feedback", "No attempts left"),
+        ("Undo a release", "They can submit.", "No limit on attempts"),
+    ):
+        page.locator("tr", has_text=student.name).locator("td.release-feedback a").click()
+        expect(page.locator("#release-modal")).to_have_css("opacity", "1")
+        world.teacher.shoot("ask_first")
+        page.get_by_role("button", name=button, exact=True).click()
+        expect(page.locator(".modal", has_text=words)).to_be_visible()
+        assert terms in student.ok("GET", "assignments").text
+        page.reload()
+    world.teacher.formgrader("manage_assignments")
 
 
 def test_formgrader_gives_the_same_marks_and_students_get_the_manual_ones(world):
@@ -299,7 +459,7 @@ def test_formgrader_gives_the_same_marks_and_students_get_the_manual_ones(world)
     assert exported(world) == by_the_service
     teacher.formgrader(f"manage_students/{student.name}/{A}")
     teacher.page.locator("td.name a").first.click()
-    written = by_the_service[student.name]["awaiting_manual"][0]
+    written = "interpretation"
     score = teacher.page.locator(f"input#{written}")
     expect(teacher.page.locator("input#x_bar")).to_have_attribute("placeholder", re.compile(r"\d"))
     for field, text in ((score, "1"), (teacher.page.locator(f"#{written}-comment"), "Add units.")):
@@ -325,3 +485,14 @@ def test_doctor_finds_nothing_wrong_and_unrelease_withdraws(world):
     assert "ok      grading" in world.betahat("doctor", env=env)
     world.teacher.act(A, "release", "unrelease")
     assert world.early.client().call("GET", f"assignments/{A}").status_code == 404
+
+
+def test_formgrader_says_when_the_service_is_down(world):
+    world.teacher.act(A, "release", "release")
+    (world.course / INCOMING_FOLDER).chmod(0)  # so that the Hub cannot start it again
+    service_of(world).kill()
+    page = world.teacher.page
+    page.reload()
+    expect(page.get_by_role("alert")).to_contain_text("The course's service at")
+    expect(page.locator("tr", has_text=A).locator("td.status")).to_have_text("unknown")
+    world.teacher.shoot("service_down")

@@ -1,5 +1,6 @@
 from datetime import UTC, datetime, timedelta
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -46,7 +47,7 @@ def test_a_right_and_a_wrong_choice_look_alike():
     def shown(**marks):
         question = QuestionResult(name="tails", max_score=1, **marks)
         result = StudentResult(id="s", status="graded", max_score=1, questions=[question])
-        withhold_choices(result, lesson())
+        withhold_choices(result, lesson(), "Later.")
         return result
 
     right = shown(verdict="correct", score=1, expected="one", auto_score=0, comment="Yes")
@@ -70,3 +71,22 @@ def test_held_feedback_never_shows_to_one_who_can_resubmit(position):
 def test_time_alone_never_reopens_an_assignment(position):
     later = Position(**vars(position) | {"now": position.now + timedelta(hours=5)})
     assert later.closed or not position.closed
+
+
+@pytest.mark.parametrize(
+    ("policy", "hours", "when"),
+    [
+        ({}, None, "when your instructor releases the marks"),
+        ({}, -1, "when your instructor releases the marks"),
+        ({}, 1, "when your instructor releases the marks after Mon 2027-03-01 01:00 UTC"),
+        (
+            {"attempts": 3, "feedback_released": True},
+            1,
+            "once you have used your 3 attempts, or after Mon 2027-03-01 01:00 UTC",
+        ),
+    ],
+)
+def test_a_held_choice_says_when_it_will_show(policy, hours, when):
+    due = hours and START + timedelta(hours=hours)
+    position = Position(Policy(**policy), "at_once", 1, due, False, False, START)
+    assert position.when_choices_show(UTC) == f"They will show {when}."

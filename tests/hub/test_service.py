@@ -33,6 +33,7 @@ INSTRUCTOR_ROUTES = [
     ("PUT", "class/assignments/quiz/release"),
     ("DELETE", "class/assignments/quiz/release"),
     ("PUT", "class/assignments/quiz/feedback"),
+    ("DELETE", "class/assignments/quiz/feedback"),
 ]
 
 
@@ -170,7 +171,7 @@ def test_resubmitting_tells_nothing_about_a_choice(site, counts):
         ]
         seen.append((summaries, [attempt["remarks"] for attempt in student.attempts()]))
     assert seen[0] == seen[1]
-    last = student.submit("quiz", tries[0])
+    last = student.submit("quiz", tries[1])
     assert MARKED_LATER not in student.page("quiz", last)
     assert refusal(student.send("quiz", tries[0])).startswith("403 You have no attempts left")
 
@@ -194,7 +195,8 @@ def test_the_attempt_that_counts_is_in_submitted_and_all_are_kept(site):
 def test_late_work_is_taken_and_the_same_work_again_is_not_late(site):
     site.rules(penalty_per_day=50)
     prompt, tardy = site.student(), site.student()
-    prompt.submit("quiz", site.work())
+    for files in (site.work(), site.work(slope="slope = 1")):
+        prompt.submit("quiz", files)
     site.course.gradebook.set_due_date("quiz", datetime.now(UTC))
     receipts = [student.submit("quiz", site.work()) for student in (prompt, tardy)]
     assert (score_of(site, prompt).score, score_of(site, tardy).score) == (4, 1)
@@ -215,7 +217,37 @@ def test_feedback_after_the_students_own_due_time(site):
     assert "marks have been returned" in refusal(student.send("quiz", site.work()))
     site.teacher.ok("PUT", "class/assignments/quiz/feedback")
     assert extended.feedback("quiz", receipts[1]).status_code == 403
-    extended.submit("quiz", site.work())
+    extended.submit("quiz", site.work(slope="slope = 1"))
+
+
+def test_unsaved_work_uses_no_attempt(site):
+    site.rules(attempts=3)
+    student, files = site.student(), site.work()
+    student.submit("quiz", files)
+    only_saved_again = {"quiz.ipynb": files["quiz.ipynb"] + b"\n"}
+    for same in (files, only_saved_again):
+        assert re.search("same as attempt 1.*save it first", refusal(student.send("quiz", same)))
+    for number, printout in enumerate((b"draft", b"final"), start=2):
+        assert student.submit("quiz", files | {"work.pdf": printout})["attempt"] == number
+
+
+def test_a_held_choice_is_not_left_to_the_instructor_and_the_latest_attempt_counts(site):
+    student = site.student()
+    student.submit("quiz", site.work(slope="slope = 1"))
+    page = student.page("quiz", student.submit("quiz", site.work()))
+    assert "2 points still to be marked by your instructor. 1 point not shown yet." in page
+    assert "They will show when your instructor releases the marks." in page
+    assert "This is your latest attempt" in page
+
+
+def test_a_release_to_one_student_can_be_undone(site):
+    student, route = site.student(), "class/assignments/quiz/feedback"
+    student.submit("quiz", site.work(slope="slope = 1"))
+    assert "undo" in site.teacher.ok("PUT", route, params={"student": student.name}).text
+    assert "marks have been returned" in refusal(student.send("quiz", site.work()))
+    undone = site.teacher.ok("DELETE", route, params={"student": student.name})
+    assert "They can submit." in undone.text
+    assert MARKED_LATER in student.page("quiz", student.submit("quiz", site.work()))
 
 
 def test_an_exam_shows_nothing_until_it_is_released(site):
@@ -261,7 +293,8 @@ def test_size_and_rate_limits_cost_no_attempt(site):
         assert student.send("quiz", site.work() | odd).status_code == 400
     assert "no notebook" in refusal(student.send("quiz", {"notes.txt": b""}))
     assert "zip" in refusal(student.call("POST", "assignments/quiz/attempts", data=b"text"))
-    assert [student.submit("quiz", site.work())["attempt"] for _ in range(2)] == [1, 2]
+    tries = [site.work(slope=f"slope = {guess}") for guess in (1, 2)]
+    assert [student.submit("quiz", files)["attempt"] for files in tries] == [1, 2]
     assert refusal(student.send("quiz", site.work())).startswith("429 The limit of 2 per minute")
 
 

@@ -81,7 +81,9 @@ class StudentFeedback:
 
     def _entry(self, receipt: Receipt) -> dict[str, Any]:
         attempt, result, policy = receipt.attempt, receipt.result, self.position.policy
-        remarks = [f"attempt {receipt.number}" + (f" of {policy.attempts}" if policy.attempts else "")]
+        remarks = [
+            f"attempt {receipt.number}" + (f" of {policy.attempts}" if policy.attempts else "")
+        ]
         if receipt.late:
             remarks.append("after the due time")
         if result is None:

@@ -126,6 +126,7 @@ async def _run(live: LiveCourse) -> None:
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(stopping.wait(), 1)
     server.stop()
+    await site.close()
     grader.stop()
 
 

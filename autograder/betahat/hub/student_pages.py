@@ -14,8 +14,9 @@ from betahat.hub.rules import Position
 from betahat.hub.student_api import StudentApi, sent
 from betahat.nbgrader_io.late_penalty import configured_penalty
 from betahat.results import QuestionResult
+from betahat.web.done import Done
 from betahat.web.login import Role
-from betahat.web.page import Done, Page
+from betahat.web.page import Page
 from betahat.workflow.regrade_requests import (
     LONGEST_TEXT,
     RequestAndReply,

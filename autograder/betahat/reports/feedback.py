@@ -68,13 +68,15 @@ def feedback_page(
     questions = result.questions if result.status == "graded" else []
     reader = _Reader(notebooks, unreleased)
     entries = [reader.entry(question, f"q{at}") for at, question in enumerate(questions, 1)]
+    withheld = [question for question in questions if question.sub_verdict == "withheld"]
     return render(
         "feedback.html",
         title=title,
         student=result,
         entries=entries,
         by_name={entry.result.name: entry for entry in entries},
-        awaited=sum(question.max_score for question in questions if question.score is None),
+        awaited=sum(q.max_score for q in questions if q.score is None and q not in withheld),
+        withheld=withheld,
         several_notebooks=len({question.notebook for question in questions} - {""}) > 1,
         show_answers=show_answers,
     )
@@ -182,7 +184,7 @@ def _outcome(question: QuestionResult) -> Outcome:
 
 def _verdict(question: QuestionResult, *, tested: bool) -> str:
     if question.score is None:
-        return "Still to be marked"
+        return "Shown later" if question.sub_verdict == "withheld" else "Still to be marked"
     if question.sub_verdict == "not_on_handout":
         return "Not on your handout"
     if question.auto_score not in (None, question.score) and question.verdict != "void":
