@@ -1,6 +1,5 @@
-
-// Served after Formgrader's utils.js, which each of its pages loads.
-(() => {
+// Served after Formgrader's utils.js, which each of its pages loads, and which ends with no ";".
+;(() => {
   "use strict";
   const headers = () => ({ "X-CSRFToken": getCookie("_xsrf") });
 

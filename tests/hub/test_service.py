@@ -333,7 +333,7 @@ def test_work_waits_while_an_edit_is_broken_and_is_marked_by_the_mended_one(site
     (site.root / "betahat.toml").write_text("")
     edit_solutions(site, "points=5\n", "points=5)\n")
     assert "7 out of 10" in student.page("quiz", receipt)
-    assert site.teacher.ok("GET", "class/status").json()["problems"] == []
+    wait_for(lambda: site.teacher.ok("GET", "class/status").json()["problems"] == [])
 
 
 def test_a_kill_loses_nothing_and_counts_nothing_twice(site):
