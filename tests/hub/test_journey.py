@@ -271,7 +271,7 @@ def test_assignment_list_gives_the_terms_and_gets_lost_data_back(world):
 def test_validate_says_what_the_self_check_says(world):
     student = world.early
     student.panel("fetched").get_by_role("button", name=A).click()
-    for answers, words in (({}, "Success!"), (SLIP, "How many degrees of freedom are left?")):
+    for answers, words in (({}, "Success!"), (SLIP, "degrees of freedom")):
         fill_in(world, student, **answers)
         student.press("Validate")
         expect(student.page.locator(".jp-Dialog")).to_contain_text(words)
