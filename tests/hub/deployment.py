@@ -60,6 +60,12 @@ class Hub:
         return self.api("POST", f"users/{user}/tokens", note="test", **options)["token"]
 
 
+def give_password(page, hub, name):
+    page.fill("#username_input", name)
+    page.fill("#password_input", hub.password)
+    page.click("#login_submit")
+
+
 def manual_lines():
     return re.search(r"these lines as they are:\s+```python\n(.*?)```", MANUAL, re.DOTALL)[1]
 

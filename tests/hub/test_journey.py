@@ -21,7 +21,7 @@ from betahat.workflow.demo import answered
 from tests.browser import chromium, tab
 from tests.hub.accounts import environment, run_as, unix_accounts
 from tests.hub.client import Client, refusal, screenshot
-from tests.hub.deployment import manual_requirements, running_hub
+from tests.hub.deployment import give_password, manual_requirements, running_hub
 from tests.processes import wait_for
 from tests.seeds import seeded
 
@@ -150,12 +150,6 @@ class User:
 
     def shoot(self, name):
         screenshot(self.page, name)
-
-
-def give_password(page, hub, name):
-    page.fill("#username_input", name)
-    page.fill("#password_input", hub.password)
-    page.click("#login_submit")
 
 
 @contextmanager
@@ -424,7 +418,7 @@ def test_the_menu_leads_the_instructor_to_formgrader_and_the_class(world):
         roster = f"id,name\n{world.early.name},Simulated Student\n".encode()
         file = {"name": "roster.csv", "mimeType": "text/csv", "buffer": roster}
         page.set_input_files("[name=roster]", file)
-        page.get_by_role("button", name="Import").click()
+        page.get_by_role("button", name="Import", exact=True).click()
         expect(page.locator("main")).to_contain_text("Simulated Student")
         page.goto(f"{world.hub.service_url}/assignments/{A}")
         expect(page.locator("main")).to_contain_text(world.late.name)
