@@ -55,7 +55,7 @@ class Service:
             if time.monotonic() >= deadline:
                 raise Unreachable(
                     f"The course's service at {self.url} does not answer ({cause}). Try again in "
-                    "a minute, and tell your instructor if it stays that way."
+                    "a minute, and report it if it stays that way."
                 )
             time.sleep(1)
 
