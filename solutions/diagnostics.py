@@ -143,7 +143,9 @@ def tips_regplot(day_fit: LineFit) -> Drawing:
 
 @lesson.question(points=2, kind=Plot())
 def tips_residplot(day_fit: LineFit) -> Drawing:
-    return Drawing(day_fit.x, day_fit.residuals, misleading_labels=["tip"])
+    # seaborn names the response, which is the larger bill if the two were swapped
+    response = "tip" if day_fit.y.sum() < day_fit.x.sum() else "total_bill"
+    return Drawing(day_fit.x, day_fit.residuals, misleading_labels=[response])
 
 
 @tips_residplot.mistake()

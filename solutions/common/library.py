@@ -25,6 +25,11 @@ def design(x: Array) -> Array:
 
 
 @quantity()
+def covariance(x: Array, y: Array, design: Array) -> Array:
+    return LineFit(x, y).s2_e * np.linalg.inv(design.T @ design)  # of the two coefficients
+
+
+@quantity()
 def fit(x: Array, y: Array) -> LineFit:
     return LineFit(x, y)
 

@@ -21,6 +21,11 @@ def predicts_at_x_other(x_other: float) -> float:
 
 
 @quantity()
+def design_row(x_new: float) -> Array:
+    return np.array([1, x_new])
+
+
+@quantity()
 def y_new(line: Line, x_0: float) -> float:
     return line(x_0)
 

@@ -57,11 +57,14 @@ class Replayed:
     """An answer as its code gives it on right inputs. None of this may reach a student."""
 
     reading: Reading = None
+    recast: Reading = None  # with the right model in the form of the student's own, if it uses one
     shifted: Reading = None  # with library functions given other data, if it calls any
     cut_short: bool = False  # by a limit of the runner's, so it shows nothing
     unrounded: bool = False  # some rounding on the way was undone
     trials: Mapping[Mend, Reading] = field(default_factory=dict)
     sound: Collection[str] = ()  # helpers that held a quantity which the assignment knows
+    unknown: Collection[str] = ()  # parts that held numbers, but no such quantity
+    idle: Collection[str] = ()  # functions without which a plot draws the same
     resized: Collection[str] = ()  # helpers named after a quantity, but not of its size
     grids: Collection[str] = ()  # those of them that held one number, or evenly spaced ones
 

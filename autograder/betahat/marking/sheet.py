@@ -135,7 +135,10 @@ class _Marking:
             if fits_a_formula and attempt.question.must_move and not self._follows(attempt):
                 # It fits a formula on answers that its code never reads, so perhaps by luck.
                 alone = self._afresh.judge(attempt.question, attempt.own)
-                if alone.verdict == "mistake" and alone.exact and self._replays.has_code:
+                # A flaw only describes the value, which an exact fit to the formula explains.
+                is_named = any(alone.mistake == m.name for m in attempt.question.mistakes)
+                is_likelier = alone.exact and (is_named or not attempt.judgement.exact)
+                if alone.verdict == "mistake" and is_likelier and self._replays.has_code:
                     attempt.judgement = alone
         unsettled = [
             attempt
@@ -151,7 +154,16 @@ class _Marking:
         parts = {attempt.spot: self._suspects(attempt, unsettled) for attempt in unsettled}
         found = self._replays.with_trials(self._key, parts, self._puts)
         for attempt in unsettled:
-            attempt.replayed = found.get(attempt.spot)
+            attempt.replayed = replayed = found.get(attempt.spot)
+            if replayed and replayed.recast:
+                attempt.replayed = self._in_the_better_form(attempt.question, replayed)
+
+    def _in_the_better_form(self, question: Question, replayed: Replayed) -> Replayed:
+        """Code that reads a model is judged on the form of the right model that suits it."""
+        judged = self._afresh.judge(question, replayed.reading)
+        recast = self._afresh.judge(question, replayed.recast)
+        is_better = recast.verdict == "correct" or judged.verdict not in ("correct", "mistake")
+        return replace(replayed, reading=replayed.recast) if is_better else replayed
 
     def _is_settled(self, attempt: JudgedTry) -> bool:
         judgement = attempt.judgement
@@ -185,7 +197,7 @@ class _Marking:
         helpers = {name for other in others for name in other.helpers if name in trace.helpers}
         return [
             part
-            for part in trace.parts
+            for part in dict.fromkeys([*trace.parts, *sorted(trace.functions)])
             if part in trace.helpers or part in shared or root_name(part) in helpers
         ]
 
@@ -194,13 +206,12 @@ class _Marking:
         return _at_fault(self._puts[spot] for spot in attempt.trace.uses)
 
     def _settle(self) -> None:
-        cleared = {
-            position
+        right = [
+            attempt.trace
             for attempt in self._all
             if not attempt.question.is_plot and attempt.question.kind.computed
             if attempt.judgement.verdict == "correct" or self._is_right_on_replay(attempt)
-            for position in attempt.trace.statements
-        }
+        ]
         for attempts in sorted(self._attempts.values(), key=lambda a: a[-1].trace.position):
             signs = {attempt.spot: self._reconsider(attempt) for attempt in attempts}
             best = max(attempts, key=self._rank)
@@ -209,7 +220,7 @@ class _Marking:
                 continue
             spared = self._slips.repeat(best, signs[best.spot])
             if spared is None and best.replayed and best.question.kind.computed:
-                spared = self._slips.in_shared_code(best, cleared)
+                spared = self._slips.in_shared_code(best, right)
             if spared:
                 best.judgement = spared
             else:

@@ -57,14 +57,18 @@ class Slips:
         self.charges: dict[str, Charge] = {}
 
     def mends(self, attempt: JudgedTry) -> list[Mend]:
-        """The trials that made the answer right: the exact ones, and the smallest first."""
+        """The trials that made the answer right: the smallest first.
+
+        Among hundreds of trials some land within tolerance by luck, so only an exact one counts.
+        """
         trials = attempt.replayed.trials if attempt.replayed else {}
         judged = {
             mend: self._marker.judge(attempt.question, reading, mistakes=False)
             for mend, reading in trials.items()
         }
-        found = [mend for mend in judged if judged[mend].verdict == "correct"]
-        return sorted([mend for mend in found if judged[mend].exact] or found, key=len)
+        is_random = bool(attempt.question.kind.recipe().get("sample"))  # so it is never exact
+        right = (mend for mend in judged if judged[mend].verdict == "correct")
+        return sorted((mend for mend in right if is_random or judged[mend].exact), key=len)
 
     def repeat(self, attempt: JudgedTry, signs: Iterable[Hashable] = ()) -> Judgement | None:
         """The judgement on an answer whose only slip has been charged already."""
@@ -107,32 +111,37 @@ class Slips:
             for mend in self.mends(attempt)
         )
 
-    def in_shared_code(self, attempt: JudgedTry, cleared: Collection[int]) -> Judgement | None:
+    def in_shared_code(self, attempt: JudgedTry, right: Collection[Trace]) -> Judgement | None:
         """The judgement on an answer that rests on the same doubtful code as one that has paid.
 
         It is the same slip if a right value for that code mends it. Otherwise a person decides.
-        `cleared` are the statements that some right answer rests on.
+        `right` holds what the right answers rest on.
         """
         judgement, replayed = attempt.judgement, attempt.replayed or Replayed()
         if self.once_mended(attempt):  # so it has a slip of its own as well
             return None
         is_named = bool(judgement.slips) and not attempt.trace.failed
-        doubts = []
+        cleared = {position for trace in right for position in trace.statements}
+        vouched = {part for trace in right for part in trace.parts}
+        mends, doubts = self.mends(attempt), []
         for charge in [*self.charges.values(), *self._doubted]:
             payer, earlier = charge.attempt, charge.attempt.question.name
             names = _doubtful_names(attempt, payer, cleared)
-            for mend in self.mends(attempt):
+            for mend in mends:
                 if all(root_name(p) in names and p not in replayed.sound for p, _ in mend):
                     return _spare(attempt, charge, mend)
             if is_named and payer.spot in attempt.trace.uses and payer.question.kind.is_object:
                 continue  # the mistake showed with the right model or function in place
             functions = set(attempt.trace.functions) & set(payer.trace.functions)
+            functions -= set(replayed.idle)
             # A function may be right for one input, and wrong for others.
             if shared := functions & names or names or (set() if is_named else functions):
                 doubts.append(f"This and `{earlier}` both rest on {_listed(sorted(shared)[:2])}")
             elif judgement.mistake and judgement.mistake == payer.judgement.mistake:
                 doubts += [] if is_named else [f"This and `{earlier}` go wrong in the same way"]
-            elif replayed.cut_short:
+            elif not (is_named or mends) and (parts := _doubtful_parts(attempt, charge, vouched)):
+                doubts.append(f"This and `{earlier}` both hold {_listed(parts[:1])}")
+            elif replayed.cut_short or (not is_named and _cannot_read(attempt, payer)):
                 doubts.append(f"This could not be tried apart from `{earlier}`")
         if not doubts:
             return None
@@ -218,7 +227,27 @@ def _doubtful_names(attempt: JudgedTry, payer: JudgedTry, cleared: Collection[in
     # What a failed cell would have set vouches for nothing, whatever else runs without it.
     names |= {name for name, cell in trace.helpers.items() if cell == payer.spot[1] in trace.failed}
     names |= {*trace.unset, *trace.examples} & {*other.unset, *other.examples}
-    return names - set((attempt.replayed or Replayed()).sound)
+    replayed = attempt.replayed or Replayed()
+    return names - {*replayed.sound, *replayed.idle}
+
+
+def _doubtful_parts(attempt: JudgedTry, charge: Charge, vouched: Collection[str]) -> list[str]:
+    """What both answers have written out and nothing vouches for, if the first has no known cause.
+
+    The longest comes first.
+    """
+    payer, unknown = charge.attempt, (attempt.replayed or Replayed()).unknown
+    if charge.mends or payer.judgement.slips:
+        return []
+    shared = (p for p in attempt.trace.parts if p in payer.trace.parts and p in unknown)
+    written = (part for part in shared if part not in vouched and not part.isidentifier())
+    return sorted(written, key=len, reverse=True)
+
+
+def _cannot_read(attempt: JudgedTry, payer: JudgedTry) -> bool:
+    """Whether code that ran on the student's own model or function fails on the right one."""
+    uses_it = payer.spot in attempt.trace.uses and payer.question.kind.is_object
+    return uses_it and attempt.own is not None and (attempt.replayed or Replayed()).reading is None
 
 
 def root_name(part: str) -> str:

@@ -45,6 +45,14 @@ def intervals(times):
     return {q: f"{q} = ({c} - {times}{se}, {c} + {times}{se})" for q, (c, se) in parts.items()}
 
 
+def read_off(fit, slope, error):
+    return {
+        "beta1_hat": f"{fit}\nbeta1_hat = {slope}",
+        "se_beta1": f"se_beta1 = {error}",
+        "t_stat": f"t_stat = ({slope} - claimed_slope) / {error}",
+    }
+
+
 def simulator(body):
     return {"simulate": f"def simulate(x, beta0, beta1, sigma):\n    {body}"}
 
@@ -61,6 +69,37 @@ ARRAY_MODEL = {
     "slope_ci": "slope_ci = model.conf_int()[1]",
     "y_new": "new = [1, x_new]\ny_new = model.predict(new)",
 }
+UNFITTED = ARRAY_MODEL | {
+    "model": "import statsmodels.api as sm\nX = sm.add_constant(x)\nmodel = sm.OLS(y, X)",
+    "y_hat": "y_hat = model.predict(X)",
+    "residuals": "residuals = y - y_hat",
+    "y_new": "found = model.get_prediction([[1, x_new]])\ny_new = found.predicted_mean[0]",
+    "se_mean": "se_mean = found.se_mean[0]",
+    "prediction_interval": "prediction_interval = found.conf_int(obs=True)[0]",
+}
+RENAMED = {
+    "model": "d = pd.DataFrame({'u': x, 'v': y})\nmodel = smf.ols('I(v**2) ~ u', d).fit()",
+    "beta1_hat": "beta1_hat = model.params.u",
+    "se_beta1": "se_beta1 = model.bse.u",
+    "slope_ci": "slope_ci = model.conf_int().loc['u']",
+    "y_new": "new = pd.DataFrame({'u': [x_new]})\ny_new = model.predict(new)",
+}
+LINE_CLASS = """\
+class Line:
+    def __init__(self):
+        self.b = np.cov(x, y)[0, 1] / x.var(ddof=1)
+        self.a = y.mean() - x.mean()
+line = Line()
+beta1_hat = line.b"""
+MATRICES = """\
+X = np.column_stack([np.ones(n), x])
+V = s_e * np.linalg.inv(X.T @ X)
+se_beta1 = np.sqrt(V[1, 1])"""
+STUDY_B = """\
+d = pd.DataFrame({'x': data['x_b'], 'y': data['y_b']})
+d['fitted'] = np.polyval(np.polyfit(d.x, d.y, 1), d.x)
+d['e'] = d.y - d.fitted
+residuals = d['e']"""
 ONE_FIGURE = f"""\
 _, (left, middle, right) = plt.subplots(1, 3)
 left.scatter(y - residuals, residuals)
@@ -150,6 +189,84 @@ CASES = {
     ),
     "a row dropped": ("statsmodels_ols", fitted("data.iloc[1:]"), {"model": ""}),
     "a row dropped from arrays": ("statsmodels_ols", ARRAY_MODEL, {"model": ""}),
+    "a model that was never fitted": ("statsmodels_ols", UNFITTED, {"model": "`.fit()`"}),
+    "a wrong model of renamed columns": ("statsmodels_ols", RENAMED, {"model": ""}),
+    "a fit that fails": (
+        "exam",
+        read_off("fit = stats.linregress(x)", "fit.slope", "fit.stderr"),
+        {"beta1_hat": "TypeError"},
+    ),
+    "a helper fit with no constant": (
+        "diagnostics",
+        {
+            "residuals": "import statsmodels.api as sm\n"
+            "fit = sm.OLS(y, pd.Series(x)).fit()\nresiduals, fitted = fit.resid, fit.fittedvalues",
+            "leverage": "leverage = fit.get_influence().hat_matrix_diag",
+        },
+        {"residuals": "origin"},
+    ),
+    "a wrong function for the line": (
+        "least_squares",
+        {
+            "y_hat": "def line(v):\n    return beta0_hat + 0 * v\ny_hat = line(x)",
+            "predict": "predict = lambda v: line(v)",
+        },
+        {"y_hat": "`line`"},
+    ),
+    "a wrong intercept inside a class, in a plot": (
+        "exam",
+        {
+            "beta1_hat": LINE_CLASS,
+            "beta0_hat": "beta0_hat = line.a",
+            "fitted_plot": f"plt.plot(x, y, 'o', x, line.a + line.b * x)\nplt.gca().set({LABELS})",
+        },
+        {"beta0_hat": ""},
+    ),
+    "a wrong covariance matrix": (
+        "exam",
+        {
+            "se_beta1": MATRICES,
+            "se_pred": "a = np.array([1, x_new])\nse_pred = np.sqrt(s_e**2 + a @ V @ a)",
+        },
+        {"se_beta1": "`V`"},
+    ),
+    "the level for alpha, twice": (
+        "statsmodels_ols",
+        {
+            "slope_ci": "slope_ci = model.conf_int(0.95).loc[x_name]",
+            "prediction_interval": "found = model.get_prediction(new)\n"
+            "prediction_interval = found.conf_int(obs=True, alpha=0.95)[0]",
+        },
+        {"slope_ci": "`0.95`"},
+    ),
+    "two slips in plots that share a function for their labels": (
+        "diagnostics",
+        {
+            "residual_plot": f"def label():\n    plt.gca().set({LABELS})\n"
+            "plt.scatter(y, residuals)\nlabel()",
+            "residual_histogram": "plt.hist(y)\nlabel()",
+        },
+        {"residual_plot": "observed y", "residual_histogram": ""},
+    ),
+    "bill and tip swapped for two plots": (
+        "diagnostics",
+        {
+            "tips_regplot": "day = tips[tips.day == my_day]\ntip, bill = day.total_bill, day.tip\n"
+            "sns.regplot(x=bill, y=tip, ci=None)",
+            "tips_residplot": "sns.residplot(x=bill, y=tip).set(ylabel='Residual')",
+        },
+        {"tips_regplot": "One later answer"},
+    ),
+    "another study in a table, and in a plot": (
+        "diagnostics",
+        {
+            "residuals": STUDY_B,
+            "residual_plot": "d.plot.scatter(x='fitted', y='e')",
+            "cooks_d": "cooks_d = residuals**2 / residuals.var(ddof=2) / 2 * leverage"
+            " / (1 - leverage) ** 2",
+        },
+        {"residuals": ""},
+    ),
     "sorted data": ("statsmodels_ols", fitted("data.sort_values(x_name)"), {}),
     "the example's model": ("statsmodels_ols", {"r2": "r2 = cars_fit.rsquared"}, {"r2": "example"}),
     "the example's model, twice": (
@@ -306,6 +423,28 @@ def test_wrong_answers_that_rest_on_one_function_go_to_a_person(grade):
     assert list(lost(results)) == ["Sxx", "sse", "sst"]
     assert [results[name].score for name in ("Sxx", "sst")] == [0, None]
     assert "`ss`" in results["sst"].message
+
+
+def test_the_same_odd_number_in_two_wrong_answers_goes_to_a_person(grade):
+    answers = {
+        "slope_ci": "slope_ci = model.conf_int(0.37).loc[x_name]",
+        "prediction_interval": "found = model.get_prediction(new)\n"
+        "prediction_interval = found.conf_int(obs=True, alpha=0.37)[0]",
+    }
+    results, _, _ = grade("statsmodels_ols", answers)
+    assert [results[name].score for name in answers] == [0, None]
+    assert "`0.37`" in results["prediction_interval"].message
+
+
+def test_a_replacement_that_fits_by_luck_forgives_nothing(grade):
+    def answers(key):
+        # With the right df, this wrong method lands within tolerance on this data alone.
+        factor = 1.0005 * key.right["t_crit"] / key.quantities["df"]
+        return with_df("df", "df = n - 5") | {"t_crit": f"t_crit = {factor} * df"}
+
+    results, _, _ = grade("inference", answers)
+    assert results["p_value"].sub_verdict == "same_slip"
+    assert not results["t_crit"].score
 
 
 @pytest.mark.parametrize("draw", range(6))

@@ -8,13 +8,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from betahat.answers.capture import take_reading
+from betahat.answers.capture import Reading, take_reading
 
 Change = tuple[str, str]  # a part, and the name of a quantity
-# A typed number may be off by one, as an index or a power is, or by a factor, as a tail area is.
+# A typed number may be off by one, as an index or a power is, or by a factor, or be another
+# tail area.
 _NUDGES: dict[type, dict[str, Callable[[Any], Any]]] = {
     int: {"one less": lambda number: number - 1, "one more": lambda number: number + 1},
-    float: {"half": lambda number: number / 2, "double": lambda number: number * 2},
+    float: {
+        "half": lambda number: number / 2,
+        "double": lambda number: number * 2,
+        "one minus": lambda number: 1 - number,
+    },
 }
 _SMALL_NUMBERS = {str(number) for number in range(5)}
 _CONTAINERS = {"Series": pd.Series, "DataFrame": pd.DataFrame, "matrix": np.asmatrix}
@@ -42,7 +47,17 @@ class Candidates:
             if any(_same(value, quantity) for quantity in self._known.values())
         ]
 
-    def mends(self) -> Iterator[tuple[Change, ...]]:
+    def mends(self, proven: Collection[tuple[Change, ...]]) -> Iterator[tuple[Change, ...]]:
+        """What to try, starting with what has mended an earlier answer."""
+        first = [mend for mend in dict.fromkeys(proven) if all(self._can(*c) for c in mend)]
+        yield from first
+        yield from (mend for mend in self._guesses() if mend not in first)
+
+    def _can(self, part: str, name: str) -> bool:
+        nudges = _NUDGES.get(type(self._theirs.get(part)), {})
+        return part in self._parts and (name in self._known or name in nudges)
+
+    def _guesses(self) -> Iterator[tuple[Change, ...]]:
         """Likeliest first: variables that are named after a quantity, small changes to typed
         numbers, any single change, and the two columns of the data together."""
         # The likelier cause is nothing known, is a variable, and is near the answer.
@@ -68,8 +83,10 @@ class Candidates:
         if nudge := _NUDGES.get(type(held), {}).get(name):
             return nudge(held)
         quantity = self._known[name]
+        if isinstance(quantity, pd.DataFrame):
+            return quantity.copy()
         if not isinstance(quantity, np.ndarray):
-            return quantity.copy() if isinstance(quantity, pd.DataFrame) else quantity
+            return quantity
         is_column = getattr(held, "shape", ())[1:] == (1,) and quantity.ndim == 1
         found = contained(quantity[:, None] if is_column else quantity, type(held).__name__)
         if isinstance(found, pd.Series) and held is not None:
@@ -83,7 +100,8 @@ class Candidates:
             p for p in arrays if p in self._known and arrays[p].size != np.size(self._known[p])
         ]
         grids = [part for part in resized if _is_evenly_spaced(arrays[part])]
-        return {"sound": self._sound, "resized": resized, "grids": grids}
+        unknown = [p for p in arrays if p not in self._sound and p not in _SMALL_NUMBERS]
+        return {"sound": self._sound, "unknown": unknown, "resized": resized, "grids": grids}
 
     def _suits(self, part: str, name: str) -> bool:
         if part not in self._held:
@@ -101,7 +119,14 @@ def contained(array: Any, type_name: str | None) -> Any:
         return array[()]
     if type_name in ("list", "tuple"):
         return array.tolist() if type_name == "list" else tuple(array.tolist())
+    if type_name == "Series" and array.ndim > 1:
+        type_name = "DataFrame"
     return _CONTAINERS.get(type_name or "", np.array)(array.copy())
+
+
+def is_reading_of(reading: Reading, quantity: Any) -> bool:
+    numbers = np.array((reading or {}).get("numbers", ()), dtype=float)
+    return not isinstance(quantity, dict) and _same(numbers, np.ravel(quantity))
 
 
 def _is_typed(part: str) -> bool:

@@ -16,8 +16,9 @@ from matplotlib import pyplot
 
 from betahat.answers.capture import Reading, take_reading
 from betahat.answers.figures import FigureLog, describe_batch
-from betahat.grading.own_data.candidates import Candidates, contained
+from betahat.grading.own_data.candidates import Candidates, Change, contained, is_reading_of
 from betahat.grading.own_data.libraries import Libraries
+from betahat.grading.own_data.models import in_their_form, right_fits
 from betahat.grading.own_data.rewriting import Hooks, Replacements, with_hooks
 
 MAX_TRIALS = 600
@@ -45,7 +46,9 @@ class Replayer:
         self._figures = FigureLog()
         self._figures.watch()
         self._compiled: dict[tuple[str, tuple[str, ...]], CodeType] = {}
-        self._objects: dict[str, Any] = {}
+        self._objects: dict[tuple[str, bool], Any] = {}
+        self._fits: dict[str, Any] = {}
+        self._trials: dict[str, list[tuple[tuple[Change, ...], Reading]]] = {}
         self.hooks = Hooks(3, self._libraries.callee)
 
     def go_on(self, wanted: Wanted, steps: Steps, by_hand: Steps) -> Report:
@@ -59,7 +62,12 @@ class Replayer:
 
     def alone(self, wanted: Wanted, steps: Steps) -> Report:
         with self._aside():
-            return {"reading": self._play(wanted, steps), "unrounded": self.hooks.has_unrounded}
+            report = {"reading": self._play(wanted, steps), "unrounded": self.hooks.has_unrounded}
+        if any(isinstance(step, dict) and "theirs" in step for step in steps):
+            with self._aside():  # the right model may be of another sort than their code reads
+                recast = [s | {"recast": True} if isinstance(s, dict) else s for s in steps]
+                report["recast"] = self._play(wanted, recast)
+        return report
 
     def with_trials(
         self,
@@ -69,23 +77,46 @@ class Replayer:
         parts: list[str],
         quantities: Mapping[str, Any],
         objects: Steps,
+        functions: Mapping[str, str],
     ) -> Report:
         """Replay `steps`, then `tried` with some of its `parts` replaced by known quantities."""
         report = self.alone(wanted, steps)
         with self._aside():
             self._play(wanted, tried, parts)
-        right = {put["name"]: self._right(put) for put in objects}
+        if not self._fits:
+            with suppress(Exception):  # an assignment's data need not allow a fit
+                x, y = np.array(quantities["x"]), np.array(quantities["y"])
+                self._fits = right_fits(x, y, list(quantities.get("data", "xy"))[:2])
+        right = {put["name"]: self._right(put) for put in objects} | self._fits
         candidates = Candidates(parts, self.hooks.held, quantities, right, self._columns)
         most_passes = 10 * (self.hooks.passes + len(parts)) + 10 * MAX_TRIAL_NUMBERS
         most = MAX_SLOW_TRIALS if wanted["recipe"].keys() & {"plot", "sample"} else MAX_TRIALS
-        trials = []
+        # An earlier answer's right value is known by now, and so is what mended that answer.
+        proven = [
+            mend
+            for name in self._trials
+            for mend, reading in self._trials[name]
+            if name in quantities and is_reading_of(reading, quantities[name])
+        ]
+        trials = self._trials[wanted["question"]] = []
         starts: dict[int, dict[str, Any]] = {}
-        for mend in itertools.islice(candidates.mends(), most):
+        for mend in itertools.islice(candidates.mends(proven), most):
             values = {part: candidates.value(part, name) for part, name in mend}
             reading = self._trial(wanted, tried, parts, Replacements(values, most_passes), starts)
             if reading and len(reading.get("numbers", ())) <= MAX_TRIAL_NUMBERS:
                 trials.append((mend, reading))
-        return report | {"trials": trials} | candidates.description()
+        idle = [
+            name
+            for name, source in functions.items()
+            if self._marks_without(wanted, steps, name, source) == _marks(report["reading"]) != []
+        ]
+        return report | {"trials": trials, "idle": idle} | candidates.description()
+
+    def _marks_without(self, wanted: Wanted, steps: Steps, function: str, source: str) -> list[Any]:
+        """What a plot draws if the function, which `source` defines, does nothing."""
+        stub: Any = (f"def {function}(*_, **__): pass", {}, False)
+        without = [stub if not isinstance(s, dict) and s[0] == source else s for s in steps]
+        return _marks(self.alone(wanted, without)["reading"])
 
     def _trial(
         self,
@@ -161,20 +192,30 @@ class Replayer:
     def _right(self, put: Mapping[str, Any]) -> Any:
         """The right value, in the sort of container that the student's later code expects."""
         if "code" in put:
-            if put["name"] not in self._objects:
-                own: dict[str, Any] = {}
+            if (key := (put["name"], "recast" in put)) not in self._objects:
                 shifting, self._libraries.shifting = self._libraries.shifting, False
-                for source in put["code"]:
-                    exec(source, own)
-                self._libraries.shifting = shifting
-                self._objects[put["name"]] = own[put["name"]]
-            return self._objects[put["name"]]
+                try:
+                    self._objects[key] = self._right_object(put)
+                finally:
+                    self._libraries.shifting = shifting
+            return self._objects[key]
         value = np.array(put["value"], dtype=float)
         if put["type"] in ("int", "int64") and value.ndim == 0 and value % 1 == 0:
             return int(value)
         if put["shape"] is None or np.prod(put["shape"]) != value.size:
             return contained(value, put["type"]) if value.ndim else value[()]
         return contained(value.reshape(put["shape"]), put["type"])
+
+    def _right_object(self, put: Mapping[str, Any]) -> Any:
+        own: dict[str, Any] = {}
+        for source in put["code"]:
+            exec(source, own)
+        if "recast" not in put or "theirs" not in put:
+            return own[put["name"]]
+        name, steps = put["theirs"]
+        with self._aside():
+            self._run(steps, ())
+            return in_their_form(own[put["name"]], self._namespace.get(name))
 
     @contextmanager
     def _aside(self) -> Iterator[None]:
@@ -187,6 +228,11 @@ class Replayer:
         finally:
             self._namespace.clear()
             self._namespace.update(before)
+
+
+def _marks(reading: Reading) -> list[Any]:
+    panels = (panel for batch in (reading or {}).get("batches", ()) for panel in batch)
+    return [mark for p in panels for kind in ("points", "lines", "bars") for mark in p[kind]]
 
 
 def _copied(namespace: Mapping[str, Any]) -> dict[str, Any]:

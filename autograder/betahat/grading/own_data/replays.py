@@ -39,10 +39,13 @@ class _Report(BaseModel):
     """The form of what comes back, since the process that made it ran a student's code."""
 
     reading: Any = None
+    recast: Any = None
     shifted: Any = None
     unrounded: bool = False
     trials: list[tuple[tuple[tuple[str, str], ...], Any]] = []
     sound: list[str] = []
+    unknown: list[str] = []
+    idle: list[str] = []
     resized: list[str] = []
     grids: list[str] = []
 
@@ -144,8 +147,17 @@ class NotebookReplays(Replays):
                 for name, question in self._questions.items()
                 if borrows and question.kind.is_object and name not in later
             ]
-            trials = [self._steps(key, whole.steps), list(parts[spot]), _known(key, later), objects]
-            orders[spot] = ("with_trials", steps, *trials) if parts[spot] else ("alone", steps)
+            # Any statement may draw, so only a trial shows whether a function bears on a plot.
+            functions = {
+                name: self._flow.nodes[p].source
+                for p in whole.positions
+                if p in self._theirs and self._questions[spot[0]].is_plot
+                for name in self._flow.nodes[p].on_call
+            }
+            tried = self._steps(key, whole.steps)
+            trials = [tried, list(parts[spot]), _known(key, later), objects, functions]
+            is_worth_it = parts[spot] or (functions and len(parts) > 1)
+            orders[spot] = ("with_trials", steps, *trials) if is_worth_it else ("alone", steps)
         # Feedback quotes the parts, so they must be ours and not of the process's making.
         return {
             spot: replace(found, trials=_of_parts(found.trials, parts[spot]))
@@ -160,6 +172,7 @@ class NotebookReplays(Replays):
         for spot, (method, *arguments) in orders.items():
             question = self._questions[spot[0]]
             answer = {
+                "question": question.name,
                 "name": self._spelling(spot),
                 "recipe": question.kind.recipe(),
                 "figures": question.tolerance.figures,
@@ -243,6 +256,9 @@ class NotebookReplays(Replays):
         name, cell = cut.label
         put: dict[str, Any] = {"names": sorted(cut.names)}
         if self._questions[name].kind.is_object:
+            if "fields" in self._questions[name].kind.recipe():
+                own = self._steps(key, self._slice(cut.label, ()).steps)
+                put["theirs"] = (self._spelling(cut.label), own)
             return put | {"code": self._model_code(name), "name": name}
         answer = self._answers[name]
         theirs = next(o.own for o in (*answer.attempts, *answer.reuses) if o.cell == cell) or {}
@@ -307,7 +323,8 @@ def _replayed(value: Any, question: Question) -> Replayed:
     recipe = question.kind.recipe()
     return Replayed(
         reading=sound_reading(report.reading, recipe),
+        recast=sound_reading(report.recast, recipe),
         shifted=sound_reading(report.shifted, recipe),
         trials={mend: sound_reading(reading, recipe) for mend, reading in report.trials if mend},
-        **report.model_dump(include={"unrounded", "sound", "resized", "grids"}),
+        **report.model_dump(include={"unrounded", "sound", "unknown", "idle", "resized", "grids"}),
     )
