@@ -25,24 +25,33 @@
     return reply.ok ? reply.json() : undefined;
   }
 
-  function row(app, course, { assignment, terms, missing }) {
+  // What came of "Get back", by course and assignment. A row may be drawn anew at any moment.
+  const outcomes = new Map();
+
+  function row(app, course, { assignment, terms, missing }, refresh) {
+    const key = `${course}/${assignment}`;
+    const outcome = outcomes.get(key);
     const made = element("div", { style: "padding: 4px 7px" }, element("b", {}, assignment));
-    made.append(` · ${terms.join(" · ")}`);
-    if (!missing.length) return made;
+    const note = element("span", { role: "status" });
+    made.append(` · ${terms.join(" · ")}`, note);
+    if (!missing.length) {
+      if (outcome?.restored) note.append(` · Restored: ${outcome.restored}`);
+      return made;
+    }
     const button = element("button", { className: "btn btn-primary btn-xs" }, "Get back");
-    const note = element("span", { role: "status" }, ` · Missing: ${missing.join(", ")} `, button);
     button.onclick = async () => {
       const reply = await call(app, "restore", { course, assignment });
-      if (reply?.success) note.replaceChildren(` · Restored: ${missing.join(", ")}`);
-      else note.replaceChildren(` · Not restored. ${reply?.value ?? ""} `, button);
+      const failure = ` Not restored. ${reply?.value ?? ""}`;
+      outcomes.set(key, reply?.success ? { restored: missing.join(", ") } : { failure });
+      refresh();
     };
-    made.append(note);
+    note.append(` · Missing: ${missing.join(", ")} `, button, outcome?.failure ?? "");
     return made;
   }
 
-  function coursePanel(app, { course, pages, assignments }) {
+  function coursePanel(app, { course, pages, assignments }, refresh) {
     const words = `Your page for ${course}: due times, receipts and feedback`;
-    const rows = assignments.map((assignment) => row(app, course, assignment));
+    const rows = assignments.map((assignment) => row(app, course, assignment, refresh));
     return element(
       "div",
       { className: "panel panel-default", style: "margin-bottom: 8px" },
@@ -72,7 +81,11 @@
       const turn = ++latest;
       const reply = await call(app, "courses");
       const courses = reply?.success ? reply.value : []; // the lists below say what is wrong
-      if (turn === latest) place.replaceChildren(...courses.map((c) => coursePanel(app, c)));
+      const fresh = element("div", {}, ...courses.map((c) => coursePanel(app, c, refresh)));
+      // Drawing the same again would drop the keyboard's focus, or a click that has begun.
+      if (turn === latest && fresh.innerHTML !== place.innerHTML) {
+        place.replaceChildren(...fresh.children);
+      }
     }
     group.prepend(place);
     group.addEventListener("click", (event) => saveFirst(app, event), true);
