@@ -84,7 +84,8 @@ class Slips:
         for mend, reading in (attempt.replayed or Replayed()).trials.items():
             if self._payer(attempt, mend):
                 found = self._marker.judge(attempt.question, reading)
-                if found.verdict == "mistake" and found.exact:
+                # A vague flaw may come of the replacement, which need not suit every input.
+                if found.slips and found.exact:
                     return found
         return None
 

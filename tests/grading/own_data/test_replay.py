@@ -436,6 +436,20 @@ def test_the_same_odd_number_in_two_wrong_answers_goes_to_a_person(grade):
     assert "`0.37`" in results["prediction_interval"].message
 
 
+def test_a_mend_that_suits_only_one_input_of_a_function_is_no_ground_to_charge_again(grade):
+    answers = {
+        "beta1_hat": "def slope_of(u, v):\n    return np.cov(u, v)[0, 1] / np.var(v, ddof=1)\n"
+        "beta1_hat = slope_of(x, y_sim)",
+        "beta0_hat": "beta0_hat = y_sim.mean() - beta1_hat * x.mean()",
+        "slopes": "def repeat(u):\n"
+        "    return [slope_of(u, simulate(u, beta0, beta1, sigma)) for _ in range(1000)]\n"
+        "slopes = repeat(x)",
+        "slopes_4n": "slopes_4n = repeat(np.tile(x, 4))",
+    }
+    results, _, _ = grade("simulation", answers)
+    assert [name for name in lost(results) if results[name].score is not None] == ["beta1_hat"]
+
+
 def test_a_replacement_that_fits_by_luck_forgives_nothing(grade):
     def answers(key):
         # With the right df, this wrong method lands within tolerance on this data alone.
