@@ -10,6 +10,7 @@ from nbclient import NotebookClient
 
 from betahat.course.course import Course
 from betahat.course.lesson import Lesson
+from betahat.course.store import FORMAT
 from betahat.errors import AuthorError, BetahatError
 from betahat.files.reading import read_folder
 from betahat.files.writing import digest, zipped
@@ -115,7 +116,7 @@ def test_author_errors_name_the_place_and_release_nothing(room, path, old, new, 
 
 def test_a_course_from_a_newer_version_is_refused_not_misread(room):
     with closing(sqlite3.connect(room.root / ".betahat" / "betahat.db")) as database:
-        database.execute("PRAGMA user_version = 2")
+        database.execute(f"PRAGMA user_version = {FORMAT + 1}")
     with Course(room.root) as course, pytest.raises(BetahatError, match="newer betahat"):
         course.roster()
     room.edit("betahat.toml", "format = 1", "format = 2")
