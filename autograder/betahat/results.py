@@ -23,6 +23,7 @@ Verdict = Literal[
 # a Hub holds back from one that is still to be given.
 SubVerdict = Literal["cell_failed", "same_slip", "not_on_handout", "withheld"]
 Status = Literal["graded", "missing", "needs_attention"]
+NOT_GRADED_YET = "This submission has not been graded yet."
 
 
 class QuestionResult(BaseModel):
@@ -84,8 +85,11 @@ class StudentResult(BaseModel):
 
     def why_not_final(self, *, include_unfinished: bool = False) -> str:
         """What keeps the score out of an LMS, or "" if nothing does."""
+        if self.status == "missing":
+            return "nothing was handed in"
         if self.status != "graded":
-            return "nothing was handed in" if self.status == "missing" else "needs attention"
+            ungraded = [note for note in self.notes if note.startswith(NOT_GRADED_YET)]
+            return ungraded[0] if ungraded else "needs attention"
         if self.held:
             return self.held
         if self.awaiting_manual and not include_unfinished:

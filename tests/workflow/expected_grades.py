@@ -41,27 +41,37 @@ class Grade:
     score: float
     out_of: float
     awaiting: list[str]
+    final: bool
 
 
 @dataclass
 class Student:
     collected: set[Upload] = field(default_factory=set)
-    chosen: Upload | None = None
+    choice: tuple[Upload, Upload] | None = None  # the one chosen, and the latest by then
     corrected: dict[Upload, datetime | None] = field(default_factory=dict)
     extension: timedelta = timedelta(0)
     marks: dict[tuple, dict] = field(default_factory=dict)  # by answer, its share and extra credit
 
-    def collect(self, upload):
-        if all(upload.number > other.number for other in self.collected):
-            self.chosen = None
-        self.collected.add(upload)
+    def choose(self, upload):
+        self.choice = upload and (upload, self.uploads[-1])
 
     def mark(self, answer, **given):
         self.marks[answer] = self.marks.get(answer, {}) | given
 
     @property
+    def uploads(self):
+        return sorted(self.collected, key=lambda upload: upload.number)
+
+    @property
+    def chosen(self):
+        """The teacher's choice holds until newer work comes in."""
+        chosen, latest = self.choice or (None, None)
+        newer = [u for u in self.collected if latest and u.number > latest.number]
+        return chosen if all(u.work.repeats(latest.work) for u in newer) else None
+
+    @property
     def counting(self):
-        return self.chosen or max(self.collected, key=lambda upload: upload.number)
+        return self.chosen or self.uploads[-1]
 
     @property
     def work(self):
@@ -70,14 +80,17 @@ class Student:
     @property
     def time(self):
         """When the answers that count first came in, unless the teacher knows better."""
-        times = []
-        for upload in sorted(self.collected, key=lambda upload: upload.number):
-            if upload.number <= self.counting.number and upload.work.repeats(self.work):
-                if upload in self.corrected:
-                    times = [self.corrected[upload]]  # None excuses it
-                elif upload.time:
-                    times.append(upload.time)
-        return None if None in times else min(times, default=None)
+        times, earlier, seen = [], None, False
+        for upload in self.uploads[: self.uploads.index(self.counting) + 1]:
+            same = upload.work.repeats(self.work)
+            seen |= same
+            if same and upload in self.corrected:
+                times = [self.corrected[upload]]  # None excuses it
+            elif same and upload.time:
+                times.append(upload.time)
+            elif not seen:  # work with no time came after this
+                earlier = self.corrected.get(upload, upload.time or earlier)
+        return None if None in times else min(times, default=earlier)
 
 
 @dataclass
@@ -114,4 +127,7 @@ class Teacher:
         penalty = max(0, math.ceil(late / timedelta(days=1))) * PENALTY_PER_DAY * out_of
         total = sum(points or 0 for points in earned.values())
         awaiting = [q for q, points in earned.items() if points is None]
-        return Grade(max(0, total - penalty), out_of, awaiting)
+        blank = all(dict(student.work.answers).get(q) == BLANK for q in earned)
+        had_work = any(not u.work.repeats(student.work) for u in student.collected)
+        look_first = blank and had_work and not student.chosen
+        return Grade(max(0, total - penalty), out_of, awaiting, not (awaiting or look_first))

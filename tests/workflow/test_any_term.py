@@ -144,7 +144,7 @@ class Term(RuleBasedStateMachine):
         assert not collect(self.course, A, archive).unmatched
         for id, upload in latest.items():
             if upload not in self.attempts[id]:
-                self.teacher.students[id].collect(upload)
+                self.teacher.students[id].collected.add(upload)
                 self.attempts[id].append(upload)
                 self.graded = False
 
@@ -268,6 +268,7 @@ class Term(RuleBasedStateMachine):
             student.corrected[student.counting] = time = DUE + timedelta(days=days, minutes=-30)
             file.write_text(f"{time:%Y-%m-%d %H:%M}")
         elif file.exists():
+            final_score(self.course, A, id)  # a time that was never read would leave no trace
             student.corrected[student.counting] = None
             file.unlink()
 
@@ -281,7 +282,8 @@ class Term(RuleBasedStateMachine):
         if attempts := self.attempts[id]:
             chosen = None if which is None else self.pick(attempts, which)
             adjust.choose_attempt(self.course, A, id, chosen and attempts.index(chosen) + 1)
-            self.teacher.students[id].chosen, self.graded = chosen, False
+            self.teacher.students[id].choose(chosen)
+            self.graded = False
 
     @rule()
     def lose_the_gradebook(self):
@@ -326,7 +328,7 @@ class Term(RuleBasedStateMachine):
         if expected is None:
             assert (row["score"], row["final"]) == (None, False)
             return
-        assert (row["awaiting_manual"], row["final"]) == (expected.awaiting, not expected.awaiting)
+        assert (row["awaiting_manual"], row["final"]) == (expected.awaiting, expected.final)
         assert (row["score"], row["max_score"]) == pytest.approx((expected.score, expected.out_of))
         total = row["questions"][0]
         if total["verdict"] != "void":
@@ -403,3 +405,47 @@ def test_a_renamed_answer_keeps_its_mark_when_points_change_and_it_comes_again(t
     term.edit_points(first=9, hand_out=False)
     term.teardown()
     assert term.teacher.grade("ann").score == 7.5
+
+
+def test_a_choice_outlasts_a_copy_and_a_blank_waits_for_one(template):
+    term = Term(template)
+    term.begin("canvas", share=1, last={})
+    term.hand_in("ann", DRAFT, new_handout=False, hours=1, then="grade")
+    term.export()
+    assert not term.teacher.grade("ann").final
+    term.choose_an_attempt("ann", which=0)
+    term.hand_in_an_earlier_file("ann", which=1, then="grade")
+    assert term.teacher.grade("ann").score == 5
+    term.teardown()
+
+
+def test_new_work_with_no_time_is_as_late_as_the_work_before_it(template):
+    term = Term(template)
+    term.begin("canvas", share=1, last={})
+    term.correct_timestamp("ann", days=2)
+    term.hand_in("ann", {"total": "wrong"}, new_handout=False, hours=1, then="grade")
+    assert term.teacher.grade("ann").score == 2
+    term.teardown()
+
+
+def test_a_late_copy_costs_nothing_when_its_time_is_written_in(template, tmp_path):
+    with Course(shutil.copytree(template, tmp_path / "course")) as course:
+        handout = Handout(course.root / "handouts" / "ann" / A)
+        files = {f"{A}.ipynb": handout.answered(handout.work({"total": RIGHT, "why": BLANK}), 1)}
+        adjust.set_due(course, A, DUE)
+        hand_in(course, A, "ann", files, order=2, marked_late=True)
+        (course.folder("submitted", A, "ann") / "timestamp.txt").write_text("2027-02-03 09:00")
+        grade_class(course, A)
+        assert final_score(course, A, "ann").score == 1
+        hand_in(course, A, "ann", files, order=1)
+        assert final_score(course, A, "ann").score == 2
+
+
+def test_work_with_no_sign_of_its_data_stays_on_that_of_the_attempt_before(template):
+    term = Term(template)
+    term.begin("canvas", share=1, last={})
+    term.redraw("ann")
+    handout = term.handouts["ann"]
+    work = handout.work({"total": RIGHT, "why": "wrong"})
+    term.upload("ann", work, handout.answered(work, 1).replace(b"Field", b""), 1, "grade")
+    term.teardown()

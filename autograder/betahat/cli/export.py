@@ -145,7 +145,7 @@ def export(
         print_data(content)
     if not include_unfinished and any(result.awaiting_manual for result in results):
         say_next(f"mark the written answers with `betahat review {name}`, and export again.")
-    elif output and format not in (Format.json, Format.csv):
+    elif output and exported.sent:
         say_next(f"import {output} in {format.value.title()}.")
 
 

@@ -110,7 +110,10 @@ def roster_import(
 def _import_roster(course: "Course", file: Path) -> None:
     from betahat.workflow.roster import import_roster
 
+    removed = course.store.removed.students("")
     listed, merged = import_roster(course, file)
+    back = sorted({*removed} & {person.id for person in merged.people})
+    say_list("Removed earlier, and now back on the roster:", back)
     say_list("Left out:", listed.skipped)
     known = [f"{new} is {kept}" for new, kept in merged.recognised.items()]
     say_list("Already on the roster under another id, which they keep:", known)

@@ -5,7 +5,7 @@ there is nothing else to go by.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 from pathlib import PurePosixPath
@@ -26,6 +26,7 @@ class HandIn:
     carried: Mapping[str, Attempt]  # by path, the earlier attempt that a file comes from
     since: datetime | None  # when this same work first came in
     marked_late: bool
+    not_before: datetime | None = None  # with no time of its own, that of an upload before it
 
     @property
     def number(self) -> int:
@@ -155,20 +156,29 @@ def _hand_ins(entries: Sequence[Attempt]) -> list[HandIn]:
     as_sent = {attempt.number: attempt for attempt in reversed(entries)}
     found: list[HandIn] = []
     by_work: dict[str, HandIn] = {}
+    last_time: datetime | None = None
     for attempt in _in_order(entries):
         before = found[-1] if found else None
         carried = _carried(before, attempt) if before else {}
         hand_in = HandIn(attempt, carried, attempt.submitted_at, attempt.marked_late)
-        if attempt.time_source != CORRECTED:
-            # The one rule by which the same work again is not late.
-            since = min(filter(None, (attempt.submitted_at, attempt.same_work_at)), default=None)
-            late = attempt.marked_late
-            resent = before and _same_work(as_sent[before.number], as_sent[attempt.number])
-            same = before if resent else by_work.get(hand_in.work)
-            if same and not attempt.same_work_at:  # an upgrade changes no score
-                since = _first_came_in(since, same, as_sent[same.number].at)
-                late = late and same.marked_late
-            hand_in = HandIn(attempt, carried, since, late)
+        resent = before and _same_work(as_sent[before.number], as_sent[attempt.number])
+        same = before if resent else by_work.get(hand_in.work)
+        # The rules by which the same work again is not late.
+        if attempt.time_source == CORRECTED:
+            # Such a time is that of this upload, and the LMS had the same work in time.
+            if same and attempt.marked_late and not (attempt.listed_at or same.marked_late):
+                hand_in = replace(same, attempt=attempt, carried=carried)
+        elif attempt.same_work_at:  # an upgrade changes no score
+            first = min(attempt.same_work_at, attempt.submitted_at or attempt.same_work_at)
+            hand_in = replace(hand_in, since=first)
+        elif same:
+            since = _first_came_in(attempt.submitted_at, same, as_sent[same.number].at)
+            late = attempt.marked_late and same.marked_late
+            hand_in = HandIn(attempt, carried, since, late, same.not_before)
+        elif attempt.source == "download":
+            hand_in = replace(hand_in, not_before=last_time)
+        if attempt.submitted_at or attempt.time_source == CORRECTED:
+            last_time = attempt.submitted_at
         found.append(hand_in)
         by_work[hand_in.work] = hand_in
     return found

@@ -17,7 +17,7 @@ from betahat.course.marks import StudentMarks, automatic_result
 from betahat.course.records import Graded
 from betahat.dates import show_time
 from betahat.nbgrader_io.late_penalty import Penalty, configured_penalty
-from betahat.results import QuestionResult, StudentResult
+from betahat.results import NOT_GRADED_YET, QuestionResult, StudentResult
 
 VOID = "This question has been taken out of everybody's score."
 NOT_ON_HANDOUT = (
@@ -82,6 +82,7 @@ class Scorer:
     def score(self, student: str, hand_in: HandIn | None = None) -> StudentResult:
         """Of the attempt that counts, or of the one given."""
         undecided = False
+        attempts: Sequence[HandIn] = []
         if hand_in is None:
             attempts = hand_ins(self._course, self._name, student)
             hand_in = self.counting(student, attempts)
@@ -90,12 +91,12 @@ class Scorer:
             return StudentResult(id=student, status="missing", max_score=self._max_score)
         graded = self.graded(student, hand_in)
         if graded is None:
-            note = f"This submission has not been graded yet. Run `betahat grade {self._name}`."
+            note = f"{NOT_GRADED_YET} Run `betahat grade {self._name}`."
             result = self.without_marks(student, note)
         else:
             result = self.automatic(graded)
         result.attempt, result.marked_late = hand_in.number, hand_in.marked_late
-        result.submitted_at, result.content = hand_in.since, hand_in.content
+        result.submitted_at, result.content = self._time(student, hand_in), hand_in.content
         if graded is None or result.status != "graded":
             return result
         _add_marks(result, StudentMarks(self._course, self._name, student, hand_in, graded))
@@ -104,6 +105,11 @@ class Scorer:
             result.held = self.edited
         elif undecided:
             result.held = f"Another attempt may be better. Run `betahat grade {self._name}`."
+        elif self._is_blank_after_work(result, attempts):
+            result.held = (
+                "The latest attempt is blank, and replaces earlier work. Say which counts with "
+                f"`betahat choose {self._name} STUDENT`."
+            )
         elif result.late_penalty and not self.class_due.confirmed:
             result.held = self.unconfirmed_due_time
         return result
@@ -119,11 +125,18 @@ class Scorer:
         """The attempts that must be graded before it is known which counts."""
         if len(attempts) < 2:
             return attempts
-        choice = self._course.store.selections.last(self._name, student)
-        chosen = [h for h in attempts if choice and h.number == choice.attempt]
-        if choice and chosen and attempts[-1].number <= choice.known:
-            return chosen
+        if chosen := self.chosen(student, attempts):
+            return [chosen]
         return attempts if self.policy.counts == "best" else attempts[-1:]
+
+    def chosen(self, student: str, attempts: Sequence[HandIn]) -> HandIn | None:
+        """The instructor's choice, unless newer work has come in. A PDF or a copy is not that."""
+        choice = self._course.store.selections.last(self._name, student)
+        chosen = next((h for h in attempts if choice and h.number == choice.attempt), None)
+        if choice is None or chosen is None:
+            return None
+        last = max(at for at, hand_in in enumerate(attempts) if hand_in.number <= choice.known)
+        return chosen if len({hand_in.work for hand_in in attempts[last:]}) == 1 else None
 
     def graded(self, student: str, hand_in: HandIn) -> Graded | None:
         return automatic_result(self._course, self._name, student, hand_in.content)
@@ -218,6 +231,21 @@ class Scorer:
     def _nbgrader_penalty(self) -> Penalty | None:
         return configured_penalty(self._course.nbgrader)
 
+    def _time(self, student: str, hand_in: HandIn) -> datetime | None:
+        """Work with no time is at least as late as the upload before it."""
+        bound = None if hand_in.since else hand_in.not_before
+        late = bound and is_late(bound, self.due_for(student), self.policy)
+        return bound if late else hand_in.since
+
+    def _is_blank_after_work(self, result: StudentResult, attempts: Sequence[HandIn]) -> bool:
+        """It is most likely the handout, sent by mistake."""
+        return (
+            {question.verdict for question in result.questions} - {"void"} == {"unanswered"}
+            and len({hand_in.work for hand_in in attempts}) > 1
+            and self.policy.counts != "best"
+            and not self.chosen(result.id, attempts)
+        )
+
     def _is_outdated(self, graded: Graded, hand_in: HandIn) -> bool:
         changed = graded.edition != self._edition or not set(graded.void) <= set(self.policy.void)
         return changed and not hand_in.attempt.lost
@@ -228,7 +256,7 @@ class Scorer:
         if graded is None or graded.result.status != "graded":
             return -1.0
         result = self.automatic(graded)
-        result.submitted_at = hand_in.since
+        result.submitted_at = self._time(student, hand_in)
         for question in result.questions:
             if question.score is None:  # or an attempt that leaves written answers out could win
                 question.score = question.max_score

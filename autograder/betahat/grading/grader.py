@@ -5,9 +5,10 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
+from itertools import takewhile
 from typing import TYPE_CHECKING, Literal
 
-from betahat.course.attempts import HandIn
+from betahat.course.attempts import HandIn, hand_ins
 from betahat.course.course import Course
 from betahat.course.editions import edition, latest_handout
 from betahat.course.edits import take_in_gradebook
@@ -94,6 +95,7 @@ class _Job:
     draws: Sequence[int]  # the data sets that it may have been done with
     latest_draw: int
     handouts: range
+    usual_draw: int | None = None  # that of the student's attempt before
 
 
 class Grader:
@@ -118,6 +120,7 @@ class Grader:
             [known.draw] if known else range(attempt.draws),
             latest,
             range(min(first_handout, attempt.handout), attempt.handout + 1),
+            self._draw_before(student, hand_in) if latest else None,
         )
         return self._safely(job, None if force else known)
 
@@ -146,6 +149,15 @@ class Grader:
                 save_run(self._course, self._name, student, done.content, done.run)
             results[f"{student}/{done.content}"] = done.graded
         self._course.store.results.put(self._name, results)
+
+    def _draw_before(self, student: str, hand_in: HandIn) -> int | None:
+        attempts = hand_ins(self._course, self._name, student)
+        earlier = list(takewhile(lambda other: other.number != hand_in.number, attempts))
+        if not earlier:
+            return None
+        graded = automatic_result(self._course, self._name, student, earlier[-1].content)
+        known = graded and graded.result.status == "graded"
+        return graded.draw if graded and known else earlier[-1].attempt.draws - 1
 
     def _issued(self, student: str) -> tuple[int, int]:
         """The number of the student's present data, and of their first handout."""
@@ -181,7 +193,8 @@ class Grader:
         def likelihood(one: Assessment) -> tuple[object, ...]:
             result, draw = one.graded.result, one.graded.draw
             dataset = issued_variant(lesson, job.student, draw).own
-            return *signs_of(dataset, result.questions, submission), result.raw_score, draw
+            signs = signs_of(dataset, result.questions, submission)
+            return *signs, result.raw_score, draw == job.usual_draw, draw
 
         return max(tried, key=likelihood)
 

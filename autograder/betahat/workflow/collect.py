@@ -11,6 +11,7 @@ from typing import Any, Literal
 from betahat.course.attempts import AttemptRecorder, hand_ins
 from betahat.course.course import Course
 from betahat.course.edits import take_in_folders
+from betahat.course.final_scores import Scorer
 from betahat.course.mirror import mirror
 from betahat.course.records import Attempt, Source
 from betahat.course.submissions import Submission
@@ -86,7 +87,15 @@ def _record(
         return
     with course.store.transaction():
         latest = [recorder.add_unless_known(student, upload) for upload in prepared][-1]
-    last = hand_ins(course, assignment, student)[-1]
+    after = hand_ins(course, assignment, student)
+    last = after[-1]
+    if course.store.selections.last(assignment, student):
+        scorer = Scorer(course, assignment)
+        if (chosen := scorer.chosen(student, before)) and not scorer.chosen(student, after):
+            collection.remarks.append(
+                f"{student}: this is newer work, so your choice of attempt {chosen.number} no "
+                f"longer holds. `betahat choose {assignment} {student}` lists the attempts."
+            )
     filed: Filed = "new"
     if last.number != latest.number or latest.content != prepared[-1].content:
         filed = "older"
