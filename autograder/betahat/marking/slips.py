@@ -35,6 +35,11 @@ class JudgedTry:
     def is_right_as_it_stands(self) -> bool:
         return self.judgement.verdict == "correct" and self.replayed is None
 
+    @property
+    def is_random(self) -> bool:
+        """A random sample, which never fits anything exactly."""
+        return bool(self.question.kind.recipe().get("sample"))
+
 
 @dataclass
 class Charge:
@@ -66,9 +71,8 @@ class Slips:
             mend: self._marker.judge(attempt.question, reading, mistakes=False)
             for mend, reading in trials.items()
         }
-        is_random = bool(attempt.question.kind.recipe().get("sample"))  # so it is never exact
         right = (mend for mend in judged if judged[mend].verdict == "correct")
-        return sorted((mend for mend in right if is_random or judged[mend].exact), key=len)
+        return sorted((mend for mend in right if attempt.is_random or judged[mend].exact), key=len)
 
     def repeat(self, attempt: JudgedTry, signs: Iterable[Hashable] = ()) -> Judgement | None:
         """The judgement on an answer whose only slip has been charged already."""
@@ -79,7 +83,7 @@ class Slips:
     def once_mended(self, attempt: JudgedTry) -> Judgement | None:
         """A named mistake that shows once a slip which has been charged is put right."""
         # A variable that was never set could be mended into anything.
-        if attempt.trace.failed or self.mends(attempt):
+        if attempt.trace.failed or attempt.is_random or self.mends(attempt):
             return None
         for mend, reading in (attempt.replayed or Replayed()).trials.items():
             if self._payer(attempt, mend):
@@ -135,8 +139,10 @@ class Slips:
                 continue  # the mistake showed with the right model or function in place
             functions = set(attempt.trace.functions) & set(payer.trace.functions)
             functions -= set(replayed.idle)
-            # A function may be right for one input, and wrong for others.
-            if shared := functions & names or names or (set() if is_named else functions):
+            # A function may be right for one input, and wrong for others. A named mistake clears
+            # it, except against a plot, whose flaw may be that same mistake drawn.
+            cleared_by_name = is_named and not payer.question.is_plot
+            if shared := functions & names or names or (set() if cleared_by_name else functions):
                 doubts.append(f"This and `{earlier}` both rest on {_listed(sorted(shared)[:2])}")
             elif judgement.mistake and judgement.mistake == payer.judgement.mistake:
                 doubts += [] if is_named else [f"This and `{earlier}` go wrong in the same way"]
@@ -246,9 +252,13 @@ def _doubtful_parts(attempt: JudgedTry, charge: Charge, vouched: Collection[str]
 
 
 def _cannot_read(attempt: JudgedTry, payer: JudgedTry) -> bool:
-    """Whether code that ran on the student's own model or function fails on the right one."""
-    uses_it = payer.spot in attempt.trace.uses and payer.question.kind.is_object
-    return uses_it and attempt.own is not None and (attempt.replayed or Replayed()).reading is None
+    """Whether the replay may have failed only because the right value came in another form.
+
+    The student's own model or function had its own, and an answer that was never set shows none.
+    """
+    ran_on_theirs = payer.question.kind.is_object and attempt.own is not None
+    failed = (attempt.replayed or Replayed()).reading is None
+    return failed and payer.spot in attempt.trace.uses and (ran_on_theirs or payer.own is None)
 
 
 def root_name(part: str) -> str:

@@ -436,10 +436,34 @@ def test_the_same_odd_number_in_two_wrong_answers_goes_to_a_person(grade):
     assert "`0.37`" in results["prediction_interval"].message
 
 
-def test_a_mend_that_suits_only_one_input_of_a_function_is_no_ground_to_charge_again(grade):
+def charged(results):
+    return [name for name in lost(results) if results[name].score is not None]
+
+
+def test_a_plot_and_a_named_mistake_from_one_function_are_not_both_charged(grade):
     answers = {
-        "beta1_hat": "def slope_of(u, v):\n    return np.cov(u, v)[0, 1] / np.var(v, ddof=1)\n"
-        "beta1_hat = slope_of(x, y_sim)",
+        "fitted_plot": "def height(u):\n    return beta1_hat * u\n"
+        f"plt.scatter(x, y)\nplt.plot(x, height(x))\nplt.gca().set({LABELS})",
+        "residuals": "residuals = y - height(x)",
+    }
+    assert charged(grade("exam", answers)[0]) == ["fitted_plot"]
+
+
+def test_code_that_expects_another_form_of_an_unset_answer_is_not_charged(grade):
+    answers = {
+        "residuals": "import statsmodels.formula.api as smf\n"
+        "residuals = smf.ols('y_a ~ x_a', data).resid",
+        "order_plot": f"residuals.plot(style='.-', {LABELS})",
+    }
+    assert charged(grade("diagnostics", answers)[0]) == ["residuals"]
+
+
+@pytest.mark.parametrize(
+    "slope", ["np.cov(u, v)[0, 1] / np.var(v, ddof=1)", "np.sum((u - u.mean()) * v) / np.sum(u**2)"]
+)
+def test_a_mend_that_suits_only_one_input_of_a_function_is_no_ground_to_charge_again(grade, slope):
+    answers = {
+        "beta1_hat": f"def slope_of(u, v):\n    return {slope}\nbeta1_hat = slope_of(x, y_sim)",
         "beta0_hat": "beta0_hat = y_sim.mean() - beta1_hat * x.mean()",
         "slopes": "def repeat(u):\n"
         "    return [slope_of(u, simulate(u, beta0, beta1, sigma)) for _ in range(1000)]\n"
@@ -447,7 +471,7 @@ def test_a_mend_that_suits_only_one_input_of_a_function_is_no_ground_to_charge_a
         "slopes_4n": "slopes_4n = repeat(np.tile(x, 4))",
     }
     results, _, _ = grade("simulation", answers)
-    assert [name for name in lost(results) if results[name].score is not None] == ["beta1_hat"]
+    assert charged(results) == ["beta1_hat"]
 
 
 def test_a_replacement_that_fits_by_luck_forgives_nothing(grade):
