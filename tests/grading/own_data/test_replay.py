@@ -453,6 +453,7 @@ def test_code_that_expects_another_form_of_an_unset_answer_is_not_charged(grade)
     answers = {
         "residuals": "import statsmodels.formula.api as smf\n"
         "residuals = smf.ols('y_a ~ x_a', data).resid",
+        "residual_plot": f"plt.scatter(y - residuals, residuals)\nplt.gca().set({LABELS})",
         "order_plot": f"residuals.plot(style='.-', {LABELS})",
     }
     assert charged(grade("diagnostics", answers)[0]) == ["residuals"]
