@@ -42,10 +42,11 @@ lint: $(VENV)/.installed-dev
 release: $(VENV)/.installed
 	$(BIN)/python -m tests.shipped_release
 
-# About two hours on two cores. Run it on an idle machine.
+# More than an hour on two cores. Run it on an idle machine.
 bench: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.benchmarks.against_nbgrader
 	$(BIN)/python -m tests.benchmarks.commands
+	$(BIN)/python -m tests.benchmarks.marking
 	$(MAKE) bench-hub
 
 bench-hub: $(VENV)/.installed-dev $(PROXY)/configurable-http-proxy

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from betahat.answers.display import value_text
 from betahat.cli.arguments import AssignmentName, opened, require_graded, say_if_not_final
 from betahat.cli.terminal import ask, say, say_next, say_wrapped
 from betahat.errors import BetahatError, Refusal
@@ -115,7 +116,7 @@ def _show_answer(queue: "MarkingQueue", found: "OpenAnswer", place: str) -> None
     shown = material(queue.course, queue.assignment, found, anonymous=False)
     say(f"\n[{place}] {shown.who}" + ("" if score is None else f", now marked {score:g}"), "bold")
     values = ", ".join(
-        f"{q.name}={q.value:.6g}" if isinstance(q.value, float) else f"{q.name}={q.value}"
+        f"{q.name}={value_text(q.value)}"
         for q in found.result.questions
         if isinstance(q.value, float | str)
     )

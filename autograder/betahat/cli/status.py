@@ -205,4 +205,4 @@ def _in_full(value: Any) -> str:
         return "; ".join(f"{part}: {_in_full(item)}" for part, item in value.items())
     if isinstance(value, list):
         return f"[{', '.join(map(_in_full, value))}]"
-    return f"{value:.6g}" if isinstance(value, float) else str(value)
+    return value_text(value)

@@ -39,8 +39,8 @@ from betahat.workflow.review import (
     add_mark,
     describe_mark,
     marks_on,
+    not_undone,
     plain_score,
-    standing,
     undo_mark,
 )
 from betahat.workflow.rubrics import QuestionRubric, rubric_digest
@@ -333,7 +333,7 @@ class MarkingQueue:
             mark = earlier = None
             if question.mark:
                 marks = marks_on(self.course, self.assignment, result)
-                given = standing(marks.given(*cell))[::-1]
+                given = not_undone(marks.given(*cell))[::-1]
                 mark = next(filter(marks.is_for_this, given), None)
                 scored = (each for each in given if each.score is not None)
                 earlier = next(scored, None) if mark is None else None

@@ -12,7 +12,7 @@ from betahat.course.mirror import mirror_gradebook
 from betahat.course.records import Entry, Mark
 from betahat.course.store import Log
 from betahat.errors import Refusal
-from betahat.workflow.review import add_mark, plain_score, standing
+from betahat.workflow.review import add_mark, not_undone, plain_score
 
 LONGEST_TEXT = 5_000  # characters of a request, a reply or a comment
 MOST_REQUESTS = 3  # from one student about one question
@@ -78,7 +78,7 @@ def ask_for_regrade(
 def regrade_requests(course: Course, assignment: str, student: str) -> list[RequestAndReply]:
     """One student's, oldest first."""
     requests = _log(course).of(assignment, student)
-    marks = standing(course.store.marks.of(assignment, student)) if requests else []
+    marks = not_undone(course.store.marks.of(assignment, student)) if requests else []
     replies = {mark.request: mark for mark in marks}
     return [RequestAndReply(request, replies.get(request.number)) for request in requests]
 

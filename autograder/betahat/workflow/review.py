@@ -45,7 +45,7 @@ def describe_mark(course: Course, mark: Mark) -> str:
     return f"{score}{extra}, from {mark.by or 'somebody'} on {when}" + (words and f': "{words}"')
 
 
-def standing(marks: Sequence[Mark]) -> list[Mark]:
+def not_undone(marks: Sequence[Mark]) -> list[Mark]:
     """Without those that were undone, and without the entries that undid them."""
     undone = {mark.undoes for mark in marks}
     return [mark for mark in marks if not mark.undoes and mark.number not in undone]
@@ -126,7 +126,7 @@ def undo_mark(course: Course, assignment: str, student: str, number: int, by: st
         if mark is None or mark.by != by:
             raise Clash("Nothing was undone: that mark is not yours.")
         marks = _marks_at(course, assignment, student, mark.attempt, mark.content)
-        *earlier, latest = standing(marks.given(mark.notebook, mark.question)) or [mark]
+        *earlier, latest = not_undone(marks.given(mark.notebook, mark.question)) or [mark]
         if any(other.undoes == number for other in everything):
             return mark
         if latest != mark:
