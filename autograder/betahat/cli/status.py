@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from betahat.answers.display import value_text
 from betahat.cli.arguments import (
     AsJson,
     AssignmentName,
@@ -165,8 +166,6 @@ def _print_result(result: "StudentResult", lateness: str = "") -> None:
 
 
 def _reasons(question: "QuestionResult") -> list[str]:
-    from betahat.answers.display import value_text
-
     reasons = [question.message]
     if question.verdict != "correct" and question.expected is not None:
         gave = "" if question.value is None else f"Gave {value_text(question.value)}. "

@@ -9,6 +9,7 @@ import numpy as np
 
 from betahat.answers.capture import Reading
 from betahat.answers.display import value_text
+from betahat.answers.matching import WRONG
 from betahat.answers.tolerance import Tolerance
 from betahat.marking.evidence import Mend, Replayed, Spot, Trace
 from betahat.marking.marker import Judgement, Marker
@@ -183,6 +184,8 @@ class Slips:
             if held is not None and len(parts) == 1:
                 cause = f"`{parts[0]}` is {value_text(held)} here, and that spoiled this answer."
         if count := len(charge.spared):
+            if judgement.verdict == "wrong" and not (cause or judgement.message):
+                cause = WRONG
             answers = _COUNTS[count - 1] if count <= len(_COUNTS) else f"{count} later answers"
             keep = "keeps its" if count == 1 else "keep their"
             cause += f" {answers} with the same slip {keep} marks."
@@ -254,11 +257,11 @@ def _doubtful_parts(attempt: JudgedTry, charge: Charge, vouched: Collection[str]
 def _cannot_read(attempt: JudgedTry, payer: JudgedTry) -> bool:
     """Whether the replay may have failed only because the right value came in another form.
 
-    The student's own model or function had its own, and an answer that was never set shows none.
+    A right model or function may not take what theirs did, and an unset answer shows no form.
     """
-    ran_on_theirs = payer.question.kind.is_object and attempt.own is not None
+    other_form = payer.question.kind.is_object or payer.own is None
     failed = (attempt.replayed or Replayed()).reading is None
-    return failed and payer.spot in attempt.trace.uses and (ran_on_theirs or payer.own is None)
+    return failed and payer.spot in attempt.trace.uses and other_form
 
 
 def root_name(part: str) -> str:

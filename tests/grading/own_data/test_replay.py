@@ -459,6 +459,15 @@ def test_code_that_expects_another_form_of_an_unset_answer_is_not_charged(grade)
     assert charged(grade("diagnostics", answers)[0]) == ["residuals"]
 
 
+def test_code_that_suits_neither_a_broken_function_nor_the_right_one_is_not_charged(grade):
+    answers = {
+        "simulate": "def simulate(x, beta0, beta1, sigma):\n    sample = [beta0 for _ in x]",
+        "slopes_4n": "more = list(x) * 4\nslopes_4n = [\n"
+        "    np.polyfit(more, simulate(more, beta0, beta1, sigma), 1)[0] for _ in range(1000)\n]",
+    }
+    assert charged(grade("simulation", answers)[0]) == ["simulate"]
+
+
 @pytest.mark.parametrize(
     "slope", ["np.cov(u, v)[0, 1] / np.var(v, ddof=1)", "np.sum((u - u.mean()) * v) / np.sum(u**2)"]
 )
