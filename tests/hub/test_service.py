@@ -316,6 +316,7 @@ def test_a_broken_notebook_needs_attention_until_the_instructor_mends_it(site):
     student = site.student()
     receipt = student.submit("quiz", {"quiz.ipynb": site.work()["quiz.ipynb"][:500]})
     assert "This is not a zero" in student.page("quiz", receipt)
+    site.teacher.drain("quiz")  # feedback can show before submitted/ is written
     folder = site.course.folder("submitted", "quiz", student.name)
     (folder / "quiz.ipynb").write_bytes(site.work()["quiz.ipynb"])
     grade_class(site.course, "quiz", students=[student.name])
