@@ -117,10 +117,10 @@ def test_author_errors_name_the_place_and_release_nothing(room, path, old, new, 
 def test_a_course_from_a_newer_version_is_refused_not_misread(room):
     with closing(sqlite3.connect(room.root / ".betahat" / "betahat.db")) as database:
         database.execute(f"PRAGMA user_version = {FORMAT + 1}")
-    with Course(room.root) as course, pytest.raises(BetahatError, match="newer betahat"):
-        course.roster()
+    with pytest.raises(BetahatError, match=r"betahat\.db was written by a newer betahat"):
+        Course(room.root)
     room.edit("betahat.toml", "format = 1", "format = 2")
-    with pytest.raises(BetahatError, match="newer betahat"):
+    with pytest.raises(BetahatError, match=r"betahat\.toml.*newer betahat"):
         Course(room.root)
 
 
