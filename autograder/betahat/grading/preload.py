@@ -6,6 +6,7 @@ preloaded module slows each fork, so none is loaded in case.
 """
 
 import json
+import random
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -63,7 +64,8 @@ def class_imports(course: Course, assignment: str, students: Sequence[str]) -> I
     """The modules to preload for a sample of the submissions, read only once they are needed."""
     sources: list[str] = []
     local_files: set[str] = set()
-    for student in students[:: 1 + len(students) // SAMPLED]:
+    # Not every kth: sections or groups may take turns down the roster.
+    for student in random.Random(0).sample(list(students), min(SAMPLED, len(students))):
         with suppress(Ungradable):
             files = read_submission(course, course.folder("submitted", assignment, student)).files
             local_files.update(files)
