@@ -21,3 +21,15 @@ def test_a_class_is_read_by_the_same_rule(monkeypatch):
     monkeypatch.setattr(preload, "read_submission", lambda _, s: SimpleNamespace(files=work[s]))
     course = SimpleNamespace(folder=lambda step, assignment, student: student)
     assert list(preload.class_imports(course, "a", list(work))) == ["scipy", "scipy.stats"]
+
+
+def test_a_library_that_every_fourth_student_uses_is_found(monkeypatch):
+    def submission(_, student):
+        source = "import statsmodels.api as sm" if int(student) % 4 == 3 else ""
+        cells = [{"cell_type": "code", "source": source}]
+        return SimpleNamespace(files={"a.ipynb": json.dumps({"cells": cells}).encode()})
+
+    monkeypatch.setattr(preload, "read_submission", submission)
+    course = SimpleNamespace(folder=lambda step, assignment, student: student)
+    students = [str(number) for number in range(200)]
+    assert "statsmodels.api" in list(preload.class_imports(course, "a", students))
