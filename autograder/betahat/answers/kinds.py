@@ -247,10 +247,3 @@ class Written(Kind):
 
     def statement(self, tolerance: Tolerance) -> str:
         return "in your own words, marked by your instructor"
-
-
-def is_usable(kind: Kind, reading: Reading, right: Any) -> bool:
-    try:
-        return reading is not None and not kind.degenerate(kind.read(reading, right), right)
-    except Malformed:
-        return False

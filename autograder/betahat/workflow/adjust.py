@@ -73,12 +73,6 @@ def set_due(course: Course, assignment: str, due: datetime | None, *, by: str = 
     mirror(course, assignment)
 
 
-def accept_due(course: Course, assignment: str, *, by: str = "") -> None:
-    """The instructor has seen, in the course's zone, the due time that Formgrader set."""
-    if not (recorded := class_due(course, assignment)).confirmed:
-        set_due(course, assignment, recorded.due, by=by)
-
-
 def extend(course: Course, assignment: str, student: str, extension: Extension | None) -> None:
     if extension and class_due(course, assignment).due is None:
         raise BetahatError(
